@@ -1,0 +1,124 @@
+"""The rows that a harness hands to the ledger. Their annotations are the Parquet schema (docs/ledger.md).
+
+Times are milliseconds since 1970, UTC. None means unknown, never 0.
+"""
+
+import msgspec
+
+BUILTIN = "builtin"
+UNKNOWN = "unknown"
+
+
+class Row(msgspec.Struct, gc=False):
+    pass
+
+
+class Request(Row):
+    """One billed call to a model."""
+
+    key: int  # the same on any machine
+    time: int
+    model: str
+    input_uncached: int
+    cache_read: int
+    cache_write: int
+    output: int
+    kind: str = "step"  # step | compaction | retry | side
+    reasoning: int | None = None
+    cache_write_1h: int = 0
+    speed: str = "standard"
+    window: int | None = None
+    miss_reason: str | None = None
+    thread: int = 0
+    step: int = 0
+    turn: int = 0
+    harness: str = ""
+    version: str | None = None
+    project: str = UNKNOWN
+    session: str = ""
+    subagent: bool = False
+    opened: int = 0  # when its log began; of two copies, the one in the older log is the original
+
+
+class Item(Row):
+    """Something that entered a thread's history, sent with every step from first to last."""
+
+    thread: int
+    kind: str  # prompt | reply | reasoning | tool_call | tool_result | error | injection | summary | image
+    first: int
+    step: int  # the billed step that it is credited to
+    tool: str | None = None
+    owner: str = BUILTIN
+    last: int = -1
+    tokens: int | None = None
+    reply_output: int | None = None  # for the model's own text: the reported output of the whole reply
+    file: str | None = None
+    read: str | None = None  # whole | ranged
+    truncated: bool = False
+    repeat: bool = False
+
+
+class Block(Row):
+    """A part of the resident layer, sent with every step from first to last."""
+
+    thread: int
+    kind: str  # instructions | tool | catalog | skill_list | memory | environment | remainder
+    name: str
+    owner: str
+    first: int
+    last: int = -1
+    tokens: int | None = None
+    bytes: int | None = None
+    characters: int | None = None
+    deferred: bool = False
+    anchor: int | None = None  # for a remainder: the reported context of its first step
+
+
+class Event(Row):
+    """Something that happened just before a step."""
+
+    thread: int
+    step: int
+    # compaction | pruning | revert | model_switch | tools_changed | instructions_changed | group_opened | skill_used
+    kind: str
+    name: str | None = None
+    owner: str | None = None
+
+
+class Installed(Row):
+    """A plugin, MCP server or skill found in an agent's configuration."""
+
+    harness: str
+    kind: str  # plugin | server | skill
+    name: str
+    owner: str  # a plugin's servers and skills have the plugin as their owner
+    enabled: bool
+    first_seen: int | None = None
+    last_seen: int | None = None
+    disk_bytes: int | None = None
+    description_tokens: int | None = None
+    body_tokens: int | None = None
+    switch_off: str | None = None
+    switch_on: str | None = None
+
+
+class Probe(Row):
+    """One block of a captured request, or one way to read a file."""
+
+    probe: str  # request | prompt-input | read
+    label: str
+    kind: str
+    name: str
+    owner: str
+    tokens: int
+    bytes: int
+    deferred: bool = False
+
+
+class Problem(Row):
+    """Something that was skipped, and why. The cause holds no text of the file."""
+
+    file: str
+    cause: str
+    count: int = 1
+    line: int | None = None  # the first one affected

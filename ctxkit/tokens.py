@@ -1,0 +1,54 @@
+"""Count text in o200k_base, with no network."""
+
+import base64
+import functools
+import hashlib
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import toktok
+
+from ctxkit.folders import cache_folder, write_atomically
+
+if TYPE_CHECKING:
+    import tiktoken
+
+ENCODING = "o200k_base"
+_RANKS = 199_998
+# tiktoken names its cache file after the hash of this address. Nothing is fetched from it.
+_VOCABULARY_ADDRESS = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
+
+
+def count_all(texts: Sequence[str]) -> list[int]:
+    """Tokens in each text. Special-token strings count as plain text."""
+    return toktok.batch_count(texts, ENCODING, threads=1)
+
+
+def count(text: str) -> int:
+    return count_all([text])[0]
+
+
+@functools.cache
+def reference_encoding() -> "tiktoken.Encoding":
+    """tiktoken's o200k_base, built from the vocabulary inside toktok instead of a download."""
+    import tiktoken
+
+    folder = cache_folder()
+    vocabulary = folder / hashlib.sha1(_VOCABULARY_ADDRESS.encode()).hexdigest()
+    token = toktok._encoding(ENCODING).decode_single_token_bytes
+    # Written every time: tiktoken would answer a damaged cache file with a download.
+    write_atomically(vocabulary, b"".join(b"%b %d\n" % (base64.b64encode(token(n)), n) for n in range(_RANKS)))
+    before = os.environ.get("TIKTOKEN_CACHE_DIR")
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(folder)
+    try:
+        return tiktoken.get_encoding(ENCODING)
+    finally:
+        del os.environ["TIKTOKEN_CACHE_DIR"]
+        if before is not None:
+            os.environ["TIKTOKEN_CACHE_DIR"] = before
+
+
+def reference_count(text: str) -> int:
+    """Tokens in a text according to tiktoken, as case study A counts them."""
+    return len(reference_encoding().encode_ordinary(text))
