@@ -1,0 +1,63 @@
+"""Write the commands and config edits that switch something off and on, safe for any name."""
+
+import json
+import re
+import shlex
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Switch(NamedTuple):
+    off: str
+    on: str
+
+
+def switch(instruction: Callable[[bool], str]) -> Switch:
+    """Both directions of an instruction that is given whether to enable."""
+    return Switch(instruction(False), instruction(True))
+
+
+def comment(text: str) -> str:
+    return f"# {_printable(text)}"
+
+
+def edit(file: str, action: str, snippet: str) -> str:
+    return f"{comment(f'In {file}, {action}:')}\n{snippet}"
+
+
+def json_edit(file: str, action: str, content: dict[str, Any]) -> str:
+    return edit(file, action, json.dumps(content))
+
+
+def front_matter_switch(skill_file: str) -> Switch:
+    action = "set in the front matter"
+    return switch(lambda on: edit(skill_file, action, f"disable-model-invocation: {boolean(not on)}"))
+
+
+def quoted(text: str) -> str:
+    """A string literal that TOML and YAML both read back as `text`."""
+    return '"' + _printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else quoted(name)
+
+
+def boolean(value: bool) -> str:
+    return "true" if value else "false"
+
+
+def operand(name: str) -> str:
+    """A name as a command's last argument, never taken for an option."""
+    return ("-- " if name.startswith("-") else "") + shlex.quote(name)
+
+
+def shell_path(shown: str) -> str:
+    """The ~ stays outside the quotes, where the shell expands it."""
+    if shown == "~":
+        return shown
+    return "~/" + shlex.quote(shown[2:]) if shown.startswith("~/") else shlex.quote(shown)
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else f"\\U{ord(character):08x}" for character in text)
