@@ -14,6 +14,8 @@ _VERSIONS = ("0.176.0", "0.177.4")
 _EXEC_TOOLS = (("apply_patch", 60, "input"), ("exec_command", 420, "cmd workdir"), ("view_image", 90, "path"),
                ("write_stdin", 180, "session_id chars"))  # fmt: skip
 _UPGRADE_TOOLS = (("send_message", 150, "target text"), ("spawn_agent", 700, "task"), ("wait_agent", 250, "target"))
+# These opening words are all that tells a summary from a prompt.
+_SUMMARY_HEADER = "Another language model started to solve this problem.\n"
 _OUTPUT_HEADER = "Script completed\nWall time 0.1 seconds\nOutput:\n"
 
 
@@ -130,8 +132,9 @@ class CodexLog(Log):
             self._row("response_item", type="custom_tool_call", call_id=call_id, name="exec", input=script)
         self._record_usage(usage)
         if action:
-            self.ran_tool(tool, _OUTPUT_HEADER, output)
+            self.ran_tool("exec", _OUTPUT_HEADER, output)
             if item:
+                self.stage.truth.tool_calls[tool] += 1
                 item = {"id": f"exec-{self.uuid()}", "status": "completed", **item}
                 self._row("event_msg", type="item_completed", thread_id=self.id, turn_id=self.turn_id, item=item)
             parts = text_parts(_OUTPUT_HEADER, output, kind="input_text")
@@ -155,7 +158,8 @@ class CodexLog(Log):
     def compact(self, summary: str) -> None:
         response_id = self._record_usage(self.request("", summary))
         self.meter.drop_history()
-        history = [*self._resident_items(), self._metered("user", {"compaction.summary": summary})]
+        summary = _SUMMARY_HEADER + summary
+        history = [*self._resident_items(), self._metered("user", {"unknown": summary})]
         self._row("compacted", message=summary, replacement_history=history, compaction_response_id=response_id)
 
     def save(self) -> None:
@@ -193,13 +197,14 @@ class CodexLog(Log):
         )
         deferred = "".join(f"- mcp__{group.name}\n" for group in self.groups if group.deferred)
         rules = f"<INSTRUCTIONS>\n{workspace.preferences}\n\n--- project-doc ---\n\n{project.rules}\n</INSTRUCTIONS>"
+        environment = f"<environment_context>\n<cwd>{project.path}</cwd>\n</environment_context>"
         listings = {
             "host_skills.instructions": f"<skills_instructions>\n{skills}</skills_instructions>",
             "tools.deferred_namespaces": f"<tools>\nDeferred tool namespaces:\n{deferred}</tools>",
         }
         surroundings = {
             "agents_md.instructions": f"# AGENTS.md instructions for {project.path}\n\n{rules}",
-            "environments.environment_context": f"<environment_context>\n<cwd>{project.path}</cwd>\n</environment_context>",
+            "environments.environment_context": environment,
         }
         return [
             {"type": "additional_tools", "role": "developer", "tools": tools},

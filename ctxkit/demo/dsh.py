@@ -211,7 +211,8 @@ class DshLog(Log):
         match action:
             case Read(excerpt):
                 lines = {"offset": excerpt.first, "limit": excerpt.limit} if excerpt.limit else {}
-                text = f"<path>{excerpt.file.path}</path>\n<type>file</type>\n<content>\n{render(excerpt, ': ')}\n</content>"
+                numbered = render(excerpt, ": ")
+                text = f"<path>{excerpt.file.path}</path>\n<type>file</type>\n<content>\n{numbered}\n</content>"
                 return "read", {"file_path": excerpt.file.name, **lines}, text
             case Shell(command, output):
                 return "bash", {"command": command}, output
