@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import shlex
@@ -8,12 +9,12 @@ import pytest
 import zstandard
 from ruamel.yaml import YAML
 
-from ctxkit.harnesses.claude_code import installed as claude
-from ctxkit.harnesses.codex import installed as codex
-from ctxkit.harnesses.dsh import installed as dsh
 from ctxkit.harnesses.switches import quoted
 from ctxkit.tokens import count
 
+claude, codex, dsh = (
+    importlib.import_module(f"ctxkit.harnesses.{agent}.installed") for agent in ("claude_code", "codex", "dsh")
+)
 SHOP = ["/home/dev/shop"]
 AWKWARD = ["it's", 'say "hi"', "$(touch x)", "two\nlines", "-rf", "a.b c", "工具😀", "back\\slash\x7f\u2028"]
 SKILL = "---\nname: tidy\ndescription: Tidy up: imports first.\n---\nSort the imports.\n"
@@ -170,6 +171,11 @@ def test_dsh_layers_and_sections(tmp_path):
         ("plugin:kit", '## Kit\n\nAlways run the "kit" before you commit.'),
     ]
     assert owners.sections("".join(text for _, text in parts)) == parts
+
+
+def test_dsh_closing_paragraphs_are_not_the_last_servers(tmp_path):
+    parts = [("mcp:a", "### MCP server: a\n\nUse it.\n\n"), ("builtin", "This is DeepSeek Harness.\n\nBe brief.")]
+    assert dsh.DshOwners(tmp_path).sections("".join(text for _, text in parts)) == parts
 
 
 def test_dsh_removal_is_backed_up_and_hides_the_spec(tmp_path):

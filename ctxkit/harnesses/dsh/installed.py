@@ -27,7 +27,9 @@ BUILTIN_TOOLS = frozenset({
 })  # fmt: skip
 _MCP_CLIENT = "@deepseek-ai/dsh-mcp-client"
 _PATCH = "cordis.patch.yml"
-_SERVER_HEADING = re.compile(r"^### MCP server: (.+)", re.MULTILINE)
+_SERVER_HEADING = re.compile(r"^### MCP server: (.+)")
+# The client's own paragraphs that come after the servers' sections.
+_CLOSING_PARAGRAPH = re.compile(r"^Prefer showing the primary results|^Your working directory|DeepSeek Harness")
 # A heading on its own is taken together with the paragraph under it.
 _PARAGRAPH = re.compile(r"(?:#[^\n]*\n\n+(?!### MCP server: ))*.+?(?:\n\n+|\Z)", re.DOTALL)
 _SPEC_FROM_BACKUP = (
@@ -151,7 +153,7 @@ class DshOwners(ConfiguredOwners):
             plugin = None
             if heading := _SERVER_HEADING.match(paragraph):
                 server = self.server(heading[1].strip())
-            elif plugin := self._plugin_text.author(paragraph):
+            elif (plugin := self._plugin_text.author(paragraph)) or _CLOSING_PARAGRAPH.search(paragraph):
                 server = None
             owner = plugin or server or BUILTIN
             texts[owner] = texts.get(owner, "") + paragraph
