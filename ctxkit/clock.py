@@ -1,0 +1,42 @@
+"""Local time for many instants at once, without pandas. Instants are milliseconds since 1970, UTC."""
+
+from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+MINUTE = 60_000
+DAY = 1440 * MINUTE
+# Every zone changes its offset on a quarter of an hour.
+_QUARTER = 15 * MINUTE
+_EPOCH = date(1970, 1, 1)
+
+
+def local(times: NDArray[np.int64], zone: str) -> NDArray[np.int64]:
+    """What the wall clock showed, on the same scale."""
+    if zone == "UTC":
+        return times
+    clock = ZoneInfo(zone)
+    quarters, which = np.unique(times // _QUARTER, return_inverse=True)
+    offsets = [datetime.fromtimestamp(quarter * 900, clock).utcoffset() or timedelta() for quarter in quarters.tolist()]
+    return times + np.array([offset.total_seconds() * 1000 for offset in offsets], dtype=np.int64)[which]
+
+
+def day_number(day: date) -> int:
+    return (day - _EPOCH).days
+
+
+def day_of(number: int) -> date:
+    return _EPOCH + timedelta(int(number))
+
+
+def instant(moment: date | datetime, zone: str) -> int:
+    """When a day began, or a time was, in a zone."""
+    if not isinstance(moment, datetime):
+        moment = datetime(moment.year, moment.month, moment.day)
+    return round((moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))).timestamp() * 1000)
+
+
+def end_of(day: date, zone: str) -> int:
+    return instant(min(day, date(9999, 1, 1)) + timedelta(1), zone)

@@ -1,0 +1,112 @@
+"""Find Claude Code's logs, and deal their rows out to the contexts that they belong to."""
+
+import os
+
+from ctxkit.harnesses.claude_code.conversation import KNOWN_COPY, Conversation
+from ctxkit.harnesses.claude_code.records import DECODER, USED, Row
+from ctxkit.harnesses.claude_code.usage import request_from
+from ctxkit.harnesses.harness import Log
+from ctxkit.harnesses.reading import MALFORMED, NO_USAGE, Reading
+from ctxkit.harnesses.rows import UNKNOWN, Request
+from ctxkit.harnesses.thread import key_of
+
+_MODEL_CALLS = os.path.join("", "subagents", "model-calls", "calls.jsonl.record")
+
+
+def logs_among(files: list[str]) -> list[Log]:
+    """A session's log is read together with the file that holds its compaction requests."""
+    calls = {path.removesuffix(os.sep + _MODEL_CALLS) + ".jsonl": path for path in files if path.endswith(_MODEL_CALLS)}
+    logs = [path for path in files if path.endswith((".jsonl", ".jsonl.zst"))]
+    paired = [(path, calls.pop(path)) if path in calls else (path,) for path in logs]
+    return paired + [(orphan,) for orphan in calls.values()]
+
+
+def read(reading: Reading) -> None:
+    session = _Session(reading)
+    if reading.paths[-1].endswith(_MODEL_CALLS):
+        session.read_model_calls(reading.paths[-1])
+    if not reading.paths[0].endswith(_MODEL_CALLS):
+        for row in reading.records(reading.paths[0], DECODER, USED):
+            try:
+                session.follow(row)
+            except MALFORMED:
+                reading.skip_malformed(row.type)
+    session.finish()
+
+
+class _Session:
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._conversations: dict[str, Conversation] = {}
+        self._sidechain_of: dict[str | None, str] = {}
+        self._shapes: dict[str | None, bytes] = {}
+        self._shape_of_request: dict[str | None, bytes | None] = {}
+        self._model_calls: list[tuple[Request, str, Row]] = []
+        self._opened = 0
+        self._replied = False
+
+    def follow(self, row: Row) -> None:
+        kind = row.type
+        if not self._opened and row.timestamp:
+            self._opened = self._reading.time(row.timestamp)
+        if kind in ("assistant", "user", "attachment", "system"):
+            conversation = self._conversation(self._agent(row) if row.is_sidechain else "", row, self._opened)
+            if row.subtype == "compact_boundary":
+                self._place_compactions(conversation, self._reading.time(row.timestamp))
+            if kind == "assistant" and row.message and row.message.model != "<synthetic>":
+                self._replied = True
+            conversation.follow(row, self._shape_of_request.get(row.request_ref))
+        elif kind == "progress":
+            # Some releases log a sub-agent only here. Its own file wins where there is one.
+            if row.data and isinstance(nested := row.data.message, Row):
+                self._conversation(f"nested {row.data.agent_id}", row, KNOWN_COPY).follow(nested, None)
+        elif kind == "api-request-shape":
+            self._shapes[row.shape_hash] = bytes(row.shape)
+        elif kind == "api-request":
+            self._shape_of_request[row.id] = self._shape_of_request[None] = self._shapes.get(row.shape_hash)
+        elif row.message and row.message.usage and kind != "api-request-blob":
+            self._reading.skip("a record of an unknown type that holds usage; its tokens are missing from the totals")
+
+    def read_model_calls(self, path: str) -> None:
+        model, prompt = UNKNOWN, ""
+        for row in self._reading.records(path, DECODER, USED):
+            call = row.attachment
+            if row.message and isinstance(row.message.content, str):
+                prompt = row.message.content
+            elif call and isinstance(call.sent, dict):
+                model = str(call.sent.get("model", UNKNOWN))
+            if call and call.came and call.came.usage:
+                key = key_of("claude-code", call.came.request_id or row.uuid)
+                kind = "compaction" if call.source == "compact" else "side"
+                request = request_from(call.came.usage, key, self._reading.time(row.timestamp), model, kind)
+                self._model_calls.append((request, prompt, row))
+
+    def finish(self) -> None:
+        for request, _, row in self._model_calls:
+            self._reading.bill_aside(self._conversation("", row, self._opened or request.time).thread, request)
+        for conversation in self._conversations.values():
+            conversation.finish()
+        if self._replied and not any(thread.has_usage() for thread in self._reading.threads):
+            self._reading.skip_once(NO_USAGE)
+
+    def _agent(self, row: Row) -> str:
+        if row.agent_id:
+            return row.agent_id
+        # The oldest clients wrote sub-agents into the session's file, tied together only by their parents.
+        agent = self._sidechain_of.get(row.parent_uuid) or row.uuid or "sidechain"
+        self._sidechain_of[row.uuid or ""] = agent
+        return agent
+
+    def _conversation(self, agent: str, row: Row, opened: int) -> Conversation:
+        if agent not in self._conversations:
+            session = row.session_id or os.path.basename(self._reading.paths[0]).partition(".")[0]
+            thread = self._reading.thread(session, bool(agent), opened)
+            thread.cwd, thread.version = row.cwd, row.version
+            self._conversations[agent] = Conversation(self._reading, thread)
+        return self._conversations[agent]
+
+    def _place_compactions(self, conversation: Conversation, boundary: int) -> None:
+        due = [call for call in self._model_calls if call[0].kind == "compaction" and call[0].time <= boundary]
+        for call in due:
+            conversation.compaction_request(*call[:2])
+            self._model_calls.remove(call)

@@ -1,0 +1,116 @@
+"""The fields of Claude Code's records that ctxkit uses. The decoder skips all others."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from ctxkit.harnesses.reading import Count
+
+
+class Camel(msgspec.Struct, rename="camel", gc=False):
+    pass
+
+
+class CacheWrites(msgspec.Struct, gc=False):
+    ephemeral_5m_input_tokens: Count | None = None
+    ephemeral_1h_input_tokens: Count | None = None
+
+
+class OutputDetails(msgspec.Struct, gc=False):
+    thinking_tokens: Count | None = None
+
+
+class Usage(msgspec.Struct, gc=False):
+    input_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_creation: CacheWrites | None = None
+    output_tokens_details: OutputDetails | None = None
+    speed: str | None = None
+    inference_geo: str | None = None
+    iterations: "list[Usage] | None" = None
+    type: str | None = None
+    model: str | None = None
+
+
+class Content(msgspec.Struct, gc=False):
+    type: str = ""
+    text: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: Raw = Raw(b"{}")
+    tool_use_id: str | None = None
+    tool_name: str | None = None
+    content: Any = None
+    is_error: bool | None = None
+
+
+class Message(msgspec.Struct, gc=False):
+    id: str | None = None
+    model: str | None = None
+    content: str | list[Content] | None = None
+    usage: Usage | None = None
+    diagnostics: Any = None
+
+
+class Attachment(Camel):
+    type: str = ""
+    content: Any = None
+    text: Any = None
+    prompt: Any = None
+    snippet: Any = None
+    skills: Any = None
+    hook_event: str | None = None
+    files: Any = None
+    added_lines: list[str] | None = None
+    added_names: list[str] | None = None
+    added_blocks: list[str] | None = None
+    entries: Any = None
+    tool_use_id: str | None = msgspec.field(default=None, name="toolUseID")
+    source: Any = None
+    sent: Any = None
+    came: "Answer | None" = None
+
+
+class Answer(Camel):
+    request_id: str | None = None
+    usage: Usage | None = None
+
+
+class Progress(Camel):
+    agent_id: str | None = None
+    message: "Row | str | None" = None
+
+
+class Row(Camel):
+    type: str = ""
+    subtype: str | None = None
+    uuid: str | None = None
+    parent_uuid: str | None = None
+    timestamp: str | float | None = None
+    session_id: str | None = None
+    cwd: str | None = None
+    version: str | None = None
+    is_sidechain: bool | None = None
+    agent_id: str | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    message: Message | None = None
+    request_id: str | None = None
+    request_ref: str | None = None
+    request_session_id: str | None = None
+    attachment: Attachment | None = None
+    rendered: list[Content] | None = None
+    rendered_role: str | None = None
+    data: Progress | None = None
+    id: str | None = None
+    shape_hash: str | None = None
+    shape: Raw = Raw()
+    compact_metadata: Any = None
+    microcompact_metadata: Any = None
+
+
+DECODER = msgspec.json.Decoder(Row, strict=False)
+USED = {"assistant", "user", "attachment", "system", "progress", "api-request", "api-request-shape"}

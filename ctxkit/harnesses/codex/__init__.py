@@ -1,0 +1,20 @@
+"""Codex CLI.
+
+Usage: cached and cache-write tokens are inside `input_tokens`, and reasoning is inside `output_tokens`.
+`total_token_usage` is cumulative and a fork inherits it, so it only ever tells requests apart.
+"""
+
+from ctxkit.harnesses.codex.installed import CodexOwners, installed
+from ctxkit.harnesses.codex.log import logs_among, read
+from ctxkit.harnesses.harness import Harness
+
+HARNESS = Harness(
+    name="codex",
+    home_variable="CODEX_HOME",
+    usual_folders=(".codex",),
+    log_folders=("sessions", "archived_sessions"),
+    logs_among=logs_among,
+    read=read,
+    owners=CodexOwners,
+    installed=installed,
+)

@@ -1,0 +1,204 @@
+"""Find Codex's rollouts, and pair each request's usage with the step that it paid for."""
+
+import functools
+import os
+import re
+
+import msgspec
+
+from ctxkit.harnesses.codex.history import History, is_output
+from ctxkit.harnesses.codex.records import DECODER, USED, HistoryBase, Info, Line, Payload, Totals, Usage
+from ctxkit.harnesses.harness import Log
+from ctxkit.harnesses.lines import records
+from ctxkit.harnesses.owners import Owners
+from ctxkit.harnesses.reading import MALFORMED, NO_USAGE, Reading
+from ctxkit.harnesses.rows import UNKNOWN, Request
+from ctxkit.harnesses.thread import key_of
+
+_MAX_ANCESTORS = 100
+_FILE_ID = re.compile(r"([0-9a-f-]{36})\.jsonl(?:\.zst)?$")
+
+
+def logs_among(files: list[str]) -> list[Log]:
+    plain = {path for path in files if path.endswith(".jsonl") and not path.endswith(("history.jsonl", "index.jsonl"))}
+    return [(path,) for path in files if path in plain or (path.endswith(".jsonl.zst") and path[:-4] not in plain)]
+
+
+def read(reading: Reading) -> None:
+    rollout = _Rollout(reading)
+    for line in reading.records(reading.paths[0], DECODER, USED):
+        rollout.follow(line)
+    rollout.finish()
+
+
+@functools.lru_cache(maxsize=4)
+def _rollouts_by_id(owners: Owners) -> dict[str, str]:
+    """Listed once per scan, which is how long an Owners lives."""
+    paths = sorted(map(str, owners.root.glob("*sessions/**/rollout-*.jsonl*")), reverse=True)
+    return {match[1]: path for path in paths if (match := _FILE_ID.search(path))}
+
+
+class _Rollout:
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._thread = reading.thread(os.path.basename(reading.paths[0]).partition(".")[0], False, 0)
+        self._history = History(self._thread, reading.owners)
+        self._visited = {reading.paths[0]}
+        self._has_header = self._has_lines = self._has_base = False
+        self._lineage = self._thread.session
+        self._turn: str | None = None
+        self._turn_starts: list[int] = []
+        self._model, self._speed = UNKNOWN, "standard"
+        self._window: int | None = None
+        self._totals: Totals | None = None
+        self._recorded: Usage | None = None
+        self._latest: Request | None = None
+        self._latest_id: str | None = None
+        self._model_before: str | None = None
+        self._awaits_usage = self._awaits_output = self._ends_in_reply = self._replied = False
+
+    def follow(self, line: Line) -> None:
+        self._has_lines = True
+        payload, kind = line.payload, line.type
+        if payload is None:
+            return
+        try:
+            if kind == "response_item":
+                self._item(payload, line)
+            elif kind == "event_msg":
+                self._event(payload, line)
+            elif kind == "token_usage_record" and payload.usage:
+                identity = payload.response_id or (self._lineage, line.timestamp, payload.usage)
+                self._bill(payload.usage, key_of("codex", identity), line, payload.model or self._model)
+                self._recorded, self._latest_id = payload.usage, payload.response_id
+            elif kind == "turn_context":
+                self._model, self._turn = payload.model or self._model, payload.turn_id or self._turn
+                self._speed = _speed(payload.service_tier or self._speed)
+            elif kind == "compacted":
+                self._compacted(payload)
+            elif kind == "session_meta":
+                self._header(payload, line)
+        except MALFORMED:
+            self._reading.skip_malformed(kind)
+
+    def finish(self) -> None:
+        if self._has_lines and not self._has_header:
+            self._reading.skip("no session_meta record: a log format that ctxkit doesn't know")
+        if self._replied and not self._thread.has_usage():
+            self._reading.skip_once(NO_USAGE)
+
+    def _header(self, meta: Payload, line: Line) -> None:
+        thread = self._thread
+        self._lineage = meta.forked_from_id or meta.id or self._lineage
+        if not self._has_header:
+            self._has_header = True
+            spawn = meta.source.get("subagent") if isinstance(meta.source, dict) else None
+            parent = (spawn.get("thread_spawn") or {}).get("parent_thread_id") if isinstance(spawn, dict) else None
+            thread.subagent = bool(spawn or meta.parent_thread_id)
+            thread.session = meta.session_id or meta.parent_thread_id or parent or meta.id or thread.session
+            thread.cwd, thread.version = meta.cwd, meta.cli_version
+            thread.opened = self._reading.time(meta.timestamp or line.timestamp)
+            if isinstance(meta.base_instructions, dict):
+                self._history.base_instructions(meta.base_instructions["text"])
+        if meta.history_base:
+            self._inherit(meta.history_base)
+
+    def _inherit(self, base: HistoryBase) -> None:
+        """A fork copies nothing, so its context is the start of another log."""
+        self._has_base = True
+        path = _rollouts_by_id(self._reading.owners).get(base.thread_id)
+        if path is None or path in self._visited or len(self._visited) > _MAX_ANCESTORS:
+            return
+        self._visited.add(path)
+        for line in records(path, DECODER, USED, lambda cause, line: None):
+            if (line.ordinal or 0) >= base.end_ordinal_exclusive:
+                break
+            self.follow(line)
+        self._thread.inherit()
+        self._replied = False
+
+    def _item(self, item: Payload, line: Line) -> None:
+        if is_output(item):
+            if not (self._awaits_usage or self._awaits_output):
+                self._thread.begin_step()
+                self._awaits_usage = True
+            self._history.add_output(item)
+            self._ends_in_reply = item.role == "assistant"
+            if line.metadata and line.metadata.inherited_user_message:
+                self._thread.inherit()
+                self._awaits_usage = False
+            else:
+                self._replied = True
+        else:
+            self._awaits_output = False
+            self._history.add_input(item)
+
+    def _event(self, event: Payload, line: Line) -> None:
+        kind = event.type
+        if kind == "token_count":
+            if event.info:
+                self._token_count(event.info, line)
+        elif kind == "item_completed":
+            if event.item and event.item.id.startswith("exec-"):
+                self._history.add_nested_call(event.item)
+        elif kind == "task_started":
+            self._turn, self._window = event.turn_id, event.model_context_window or self._window
+            self._turn_starts.append(len(self._thread.items))
+            self._awaits_usage = self._awaits_output = False
+        elif kind == "task_complete" and self._awaits_usage and self._ends_in_reply:
+            self._reading.skip(NO_USAGE)
+        elif kind == "thread_rolled_back" and event.num_turns and self._turn_starts:
+            self._thread.revert(self._turn_starts[-event.num_turns :][0])
+            del self._turn_starts[-event.num_turns :]
+        elif kind == "thread_settings_applied" and isinstance(event.thread_settings, dict):
+            self._speed = _speed(event.thread_settings.get("service_tier"))
+
+    def _token_count(self, info: Info, line: Line) -> None:
+        totals, before, usage = info.total_token_usage, self._totals or Totals(), info.last_token_usage
+        self._window = info.model_context_window or self._window
+        if totals is not None and totals == self._totals:
+            return
+        self._totals = totals
+        if usage is None and totals is not None:
+            cached = (totals.cached_input_tokens or 0) - (before.cached_input_tokens or 0)
+            grown = (totals.input_tokens - before.input_tokens, cached, 0, totals.output_tokens - before.output_tokens)
+            usage = Usage(*(max(tokens, 0) for tokens in grown))
+        if usage is None or not (usage.input_tokens or usage.output_tokens):
+            return
+        recorded = self._recorded
+        if recorded and (usage.input_tokens, usage.output_tokens) == (recorded.input_tokens, recorded.output_tokens):
+            return
+        if (self._has_base or recorded) and not self._awaits_usage:
+            return  # it repeats a figure from before the fork or the compaction
+        # Copies get fresh timestamps, but keep their turn and their totals.
+        turn = self._turn if self._turn and len(self._turn) >= 32 else (self._lineage, self._turn)
+        moment = (totals.input_tokens, totals.output_tokens) if totals else line.timestamp
+        self._bill(usage, key_of("codex", turn, moment, usage.input_tokens), line, self._model)
+
+    def _bill(self, usage: Usage, key: int, line: Line, model: str) -> None:
+        if self._latest and self._latest.key == key:
+            return
+        if not self._awaits_usage:
+            self._thread.begin_step()
+        self._awaits_usage, self._awaits_output = False, not self._awaits_usage
+        read = min(usage.cached_input_tokens or 0, usage.input_tokens)
+        written = min(usage.cache_write_input_tokens or 0, usage.input_tokens - read)
+        uncached, time = usage.input_tokens - read - written, self._reading.time(line.timestamp)
+        request = Request(key, time, model, uncached, read, written, usage.output_tokens)
+        request.reasoning, request.speed, request.window = usage.reasoning_output_tokens, self._speed, self._window
+        self._model_before = self._latest.model if self._latest else None
+        self._latest, self._latest_id = self._thread.bill(request), None
+
+    def _compacted(self, compacted: Payload) -> None:
+        summary = (msgspec.json.decode(compacted.message) if compacted.message else None) or ""
+        paid_by, latest = compacted.compaction_response_id, self._latest
+        if latest and (paid_by == self._latest_id if paid_by else summary and self._ends_in_reply):
+            latest.kind = "compaction"
+            if paid_by and self._model_before:
+                latest.model = self._model_before  # at a model switch it is logged under the new one
+        self._awaits_usage = self._awaits_output = False
+        self._history.replace(compacted.replacement_history, summary)
+
+
+def _speed(service_tier: object) -> str:
+    return "fast" if service_tier in ("fast", "priority") else "flex" if service_tier == "flex" else "standard"

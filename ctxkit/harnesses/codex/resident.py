@@ -1,0 +1,57 @@
+"""Codex's resident layer, from its tool lists and from the tagged text in its opening messages."""
+
+import functools
+import re
+from typing import Any
+
+import msgspec
+
+from ctxkit.harnesses.owners import Owners
+from ctxkit.harnesses.parts import Part, declaration, listing
+from ctxkit.harnesses.rows import BUILTIN
+
+_TAG = re.compile(r"<([a-z_ ]+)>")
+# Only Codex's own tags become names: any other could be the user's text.
+_INSTRUCTION_TAGS = {
+    "permissions instructions", "collaboration_mode", "multi_agent_role", "multi_agent_mode", "apps_instructions",
+    "plugins_instructions", "personality_spec", "model_switch", "model_instructions",
+}  # fmt: skip
+BASE_INSTRUCTIONS = "base instructions"
+
+
+@functools.lru_cache(maxsize=256)
+def declared_tools(tools: bytes, owners: Owners, deferred: bool) -> list[Part]:
+    return tool_parts(msgspec.json.decode(tools or b"[]"), owners, deferred)
+
+
+def tool_parts(tools: list[dict[str, Any]], owners: Owners, deferred: bool = False) -> list[Part]:
+    parts = []
+    for tool in tools:
+        name = tool.get("name") or (tool.get("function") or {}).get("name") or tool.get("type", "tool")
+        owner = owners.tool(name)
+        if tool.get("type") == "namespace":
+            for inner in tool.get("tools", ()):
+                parts.append(Part("tool", f"{name}.{inner['name']}", owner, declaration(inner), deferred))
+            tool, name = {**tool, "tools": []}, f"{name} (namespace wrapper)"
+        parts.append(Part("tool", name, owner, declaration(tool), deferred))
+    return parts
+
+
+def resident_parts(text: str, label: str | None, owners: Owners) -> list[Part] | None:
+    """The blocks of a message part that belongs to the resident layer; None for any other."""
+    if label == "model.base_instructions":
+        return [Part("instructions", BASE_INSTRUCTIONS, BUILTIN, text)]
+    if label == "user.text":
+        return None
+    if text.startswith(("# AGENTS.md instructions", "<user_instructions>")):
+        return [Part("memory", "AGENTS.md", BUILTIN, text)]
+    tag = match[1] if (match := _TAG.match(text)) else None
+    if tag == "skills_instructions":
+        return listing("skill_list", "skill list", text, owners.skill)
+    if tag == "tools":
+        return [part._replace(deferred=True) for part in listing("catalog", "deferred tool names", text, owners.tool)]
+    if tag == "environment_context":
+        return [Part("environment", "environment", BUILTIN, text)]
+    if tag in _INSTRUCTION_TAGS:
+        return [Part("instructions", tag.replace("_", " "), BUILTIN, text)]
+    return None

@@ -1,0 +1,19 @@
+"""DeepSeek Harness.
+
+Usage: `inputTokens` is the uncached part alone, and `reasoningTokens` is inside `outputTokens`.
+"""
+
+from ctxkit.harnesses.dsh.installed import DshOwners, installed
+from ctxkit.harnesses.dsh.log import logs_among, read
+from ctxkit.harnesses.harness import Harness
+
+HARNESS = Harness(
+    name="dsh",
+    home_variable="DSH_HOME",
+    usual_folders=(".dsh",),
+    log_folders=("sessions",),
+    logs_among=logs_among,
+    read=read,
+    owners=DshOwners,
+    installed=installed,
+)

@@ -1,0 +1,64 @@
+"""What ctxkit needs to know of an agent."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ctxkit.harnesses.names import without_home
+from ctxkit.harnesses.owners import Owners
+from ctxkit.harnesses.reading import Reading
+from ctxkit.harnesses.rows import Installed, Problem
+
+Log = tuple[str, ...]  # the file, then any that are read with it
+
+
+@dataclass(frozen=True)
+class Harness:
+    name: str
+    home_variable: str
+    usual_folders: tuple[str, ...]  # under the user's home
+    log_folders: tuple[str, ...]  # under the agent's own folder
+    logs_among: Callable[[list[str]], list[Log]]
+    read: Callable[[Reading], None]
+    owners: Callable[[Path], Owners]
+    installed: Callable[[Path, list[str], list[Problem]], list[Installed]]
+
+    def usual_places(self) -> list[Path]:
+        if chosen := os.environ.get(self.home_variable):
+            return [Path(chosen).expanduser()]
+        return [Path.home() / folder for folder in self.usual_folders]
+
+    def usual_name(self, place: Path) -> str:
+        return f"${self.home_variable}" if os.environ.get(self.home_variable) else without_home(place)
+
+    def own_folder(self, path: Path) -> Path:
+        """The agent's folder, also for someone who named the home folder that holds it."""
+        inside = path / self.usual_folders[0]
+        return inside if inside.is_dir() and not (path / self.log_folders[0]).is_dir() else path
+
+    def logs(self, root: Path, problems: list[Problem]) -> list[Log]:
+        if root.is_file():
+            return self.logs_among([str(root)])
+        folders = [root / name for name in self.log_folders if (root / name).is_dir()]
+        if not folders and root.is_dir() and root not in self.usual_places():
+            folders = [root]
+        return self.logs_among(sorted(path for folder in folders for path in _files(str(folder), set(), problems)))
+
+
+def _files(folder: str, followed: set[str], problems: list[Problem]) -> Iterator[str]:
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        problems.append(Problem(without_home(folder), f"cannot be listed: {error.strerror}"))
+        return
+    for entry in entries:
+        if entry.is_symlink():
+            target = os.path.realpath(entry.path)
+            if target in followed or not os.path.exists(target) or entry.path.startswith(target + os.sep):
+                continue
+            followed.add(target)
+        if entry.is_dir():
+            yield from _files(entry.path, followed, problems)
+        elif entry.is_file() and not entry.name.startswith("._"):
+            yield entry.path

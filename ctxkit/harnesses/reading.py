@@ -1,0 +1,79 @@
+"""One pass over one log: its threads, and what had to be skipped."""
+
+import os
+from collections.abc import Container, Iterator
+from datetime import UTC, datetime
+from typing import Annotated, TypeVar
+
+import msgspec
+
+from ctxkit.harnesses import lines
+from ctxkit.harnesses.owners import Owners
+from ctxkit.harnesses.rows import Problem, Request
+from ctxkit.harnesses.thread import Thread, key_of
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**31 - 1)]
+Record = TypeVar("Record")
+NO_USAGE = "a reply with no usage that ctxkit recognises; its tokens are missing from the totals"
+# What a reader raises when a field that the decoder left untyped has a shape that it didn't expect.
+MALFORMED = (AttributeError, TypeError, ValueError, KeyError, IndexError, RecursionError)
+_YEAR_2200 = 7_258_118_400_000
+
+
+class Reading:
+    def __init__(self, harness: str, paths: tuple[str, ...], owners: Owners, id: int) -> None:
+        self.harness, self.paths, self.owners, self.id = harness, paths, owners, id
+        self.threads: list[Thread] = []
+        self._aside: set[int] = set()
+        self._problems: dict[str, Problem] = {}
+        self._time = 0
+
+    def records(self, path: str, decoder: msgspec.json.Decoder[Record], used: Container[str]) -> Iterator[Record]:
+        return lines.records(path, decoder, used, self.skip)
+
+    def thread(self, session: str, subagent: bool, opened: int) -> Thread:
+        self.threads.append(Thread(key_of(self.id, len(self.threads)), self.harness, session, subagent, opened))
+        return self.threads[-1]
+
+    def bill_aside(self, parent: Thread, request: Request) -> None:
+        """Bill a request whose context the log doesn't show."""
+        thread = self.thread(parent.session, True, parent.opened)
+        thread.cwd, thread.version = parent.cwd, parent.version
+        self._aside.add(thread.id)
+        thread.bill(request, thread.begin_step())
+
+    def time(self, stamp: str | float | None) -> int:
+        """A record's time. One that has none takes the last that was seen, or else the file's."""
+        try:
+            if isinstance(stamp, str):
+                moment = datetime.fromisoformat(stamp)
+                stamp = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
+        except ValueError:
+            stamp = None
+        if isinstance(stamp, int | float) and 0 < stamp < _YEAR_2200:
+            self._time = int(stamp)
+        return self._time or int(os.path.getmtime(self.paths[0]) * 1000)
+
+    def skip(self, cause: str, line: int | None = None) -> None:
+        if cause in self._problems:
+            self._problems[cause].count += 1
+        else:
+            folder, name = os.path.split(self.paths[0])
+            shown = f"{os.path.basename(folder)}/{name}" if name.startswith("session.") else name
+            self._problems[cause] = Problem(shown.encode(errors="replace").decode(), cause, 1, line)
+
+    def skip_once(self, cause: str) -> None:
+        if cause not in self._problems:
+            self.skip(cause)
+
+    def skip_malformed(self, record_type: str) -> None:
+        self.skip(f"a record of type {record_type} with an unexpected shape")
+
+    def finish(self) -> None:
+        for thread in self.threads:
+            thread.finish(anchored=thread.id not in self._aside)
+        self.threads = [thread for thread in self.threads if thread.requests]
+
+    @property
+    def problems(self) -> list[Problem]:
+        return list(self._problems.values())

@@ -1,0 +1,202 @@
+"""Record one context as a reader walks through its log: what entered, what left, and what was billed."""
+
+import bisect
+import functools
+import hashlib
+from collections.abc import Container, Iterable
+
+from ctxkit.harnesses.names import file_name, project_name
+from ctxkit.harnesses.parts import Part
+from ctxkit.harnesses.reads import Read, looks_truncated
+from ctxkit.harnesses.rows import BUILTIN, Block, Event, Item, Request
+from ctxkit.tokens import count, count_all
+
+CARRIED = -1
+# No model's window holds this much, so such a text cannot have been sent as it was logged.
+MAX_TEXT = 16 << 20
+_BATCH = 512
+
+
+def key_of(*identity: object) -> int:
+    digest = hashlib.blake2b("\0".join(map(str, identity)).encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, "big", signed=True)
+
+
+class Thread:
+    def __init__(self, id: int, harness: str, session: str, subagent: bool, opened: int) -> None:
+        self.id, self.harness, self.session, self.subagent, self.opened = id, harness, session, subagent, opened
+        self.cwd: str | None = None
+        self.version: str | None = None
+        self.steps = 0
+        self.requests: list[Request] = []
+        self.items: list[Item] = []
+        self.blocks: list[Block] = []
+        self.events: list[Event] = []
+        self._inherited_steps = 0
+        self._turn, self._prompted = 0, True
+        self._billed: dict[int, Request] = {}
+        self._replies: list[Item] = []
+        self._oldest_carried = 0
+        self._declared: dict[str, dict[Part, Block]] = {}
+        self._in_history: list[tuple[int, Block]] = []
+        self._starts = [1]
+        self._reads: dict[tuple[str, int], Item] = {}
+        self._uncounted: list[Item] = []
+        self._texts: list[str] = []
+
+    def begin_step(self) -> int:
+        """A request goes out with all that is carried. What is added after this rides on the next one."""
+        self.steps += 1
+        self._turn += self._prompted
+        self._prompted = False
+        return self.steps
+
+    def bill(self, request: Request, step: int | None = None) -> Request:
+        request.step, request.turn = step or self.steps, self._turn
+        request.thread, request.harness, request.session = self.id, self.harness, self.session
+        request.subagent, request.opened = self.subagent, request.opened or self.opened
+        request.project, request.version = project_name(self.cwd), self.version
+        self._billed[request.step] = request
+        return request
+
+    def has_usage(self) -> bool:
+        return any(map(_used_tokens, self._billed.values()))
+
+    def inherit(self) -> None:
+        """The steps so far were another thread's: context here, but neither requests nor calls."""
+        self._inherited_steps = self.steps
+
+    def add(self, kind: str, text: str | None, tool: str | None = None, owner: str = BUILTIN) -> Item:
+        item = Item(self.id, kind, self.steps + 1, self.steps, tool, owner)
+        self.items.append(item)
+        if text is not None and len(text) < MAX_TEXT:
+            self._uncounted.append(item)
+            self._texts.append(text)
+            if len(self._texts) >= _BATCH or len(text) > 1 << 20:
+                self._count()
+        if kind == "prompt":
+            self._prompted = True
+        return item
+
+    def add_output(self, kind: str, text: str | None, tool: str | None = None, owner: str = BUILTIN) -> Item:
+        """Something that the model wrote in the current step."""
+        item = self.add(kind, text, tool, owner)
+        self._replies.append(item)
+        return item
+
+    def mark_read(self, result: Item, read: Read, content: str) -> None:
+        result.file = file_name(read.path, self.cwd)
+        result.read = "ranged" if read.ranged else "whole"
+        result.truncated = looks_truncated(content)
+        identity = (result.file, hash(content))
+        earlier = self._reads.get(identity)
+        result.repeat = earlier is not None and earlier.last == CARRIED
+        self._reads[identity] = result
+
+    def add_blocks(self, parts: Iterable[Part]) -> list[Block]:
+        """Resident text that travels among the messages, and leaves with them."""
+        blocks = [self._block(part) for part in parts]
+        self._in_history += [(len(self.items), block) for block in blocks]
+        return blocks
+
+    def declare(self, what: str, parts: Iterable[Part]) -> list[Block]:
+        """Set the "tools" or the "instructions" that head every request. Returns the blocks that came or went."""
+        before = self._declared.get(what, {})
+        now = {part: before.get(part) or self._block(part) for part in parts}
+        gone = [block for part, block in before.items() if part not in now]
+        came = [block for part, block in now.items() if part not in before]
+        self.drop(gone)
+        self._declared[what] = now
+        if before and (gone or came):
+            self.note(f"{what}_changed")
+        return came + gone
+
+    def drop(self, rows: Iterable[Item | Block]) -> None:
+        for row in rows:
+            if row.last == CARRIED:
+                row.last = self.steps
+
+    def revert(self, position: int) -> None:
+        """Take back what came after the first `position` items."""
+        undone = self.items[max(position, self._oldest_carried) :]
+        if any(item.last == CARRIED and item.first <= self.steps for item in undone):
+            self.note("revert")
+        self.drop(undone)
+        self.drop(block for at, block in self._in_history if at > position)
+
+    def compact(self, keep: Container[int] = ()) -> None:
+        """Drop the history, but for the items at the positions in `keep`."""
+        positions = range(self._oldest_carried, len(self.items))
+        self.drop(self.items[at] for at in positions if at not in keep)
+        self.drop(block for _, block in self._in_history)
+        self._in_history = []
+        self._oldest_carried = next((at for at in positions if at in keep), len(self.items))
+        self.note("compaction")
+        self.start()
+
+    def start(self) -> None:
+        """The next request is the first after a start or a compaction, the only kind that may anchor the layer."""
+        self._starts.append(self.steps + 1)
+
+    def note(self, kind: str, name: str | None = None, owner: str | None = None) -> None:
+        self.events.append(Event(self.id, self.steps + 1, kind, name, owner))
+
+    def finish(self, anchored: bool = True) -> None:
+        self._count()
+        billed = {step: request for step, request in sorted(self._billed.items()) if _used_tokens(request)}
+        reasoned = 0
+        for item in self._replies:
+            if request := billed.get(item.step):
+                item.reply_output = request.output
+                if item.kind == "reasoning" and request.reasoning is not None:
+                    item.tokens, reasoned = (request.reasoning if item.step != reasoned else 0), item.step
+        if anchored:
+            self._anchor([request for request in billed.values() if request.kind != "compaction"])
+        self.drop(self.items[self._oldest_carried :])
+        self.drop(self.blocks)
+        self.blocks = [block for block in self.blocks if block.first <= block.last]
+        self.requests = [request for step, request in billed.items() if step > self._inherited_steps]
+        self._credit_items()
+        for previous, request in zip(self.requests, self.requests[1:], strict=False):
+            if request.model != previous.model:
+                self.events.append(Event(self.id, request.step, "model_switch", request.model))
+
+    def _anchor(self, requests: list[Request]) -> None:
+        steps = [request.step for request in requests]
+        for start, end in zip(self._starts, [*self._starts[1:], self.steps + 1], strict=True):
+            at = bisect.bisect_left(steps, start)
+            if at < len(steps) and steps[at] < end:
+                first = requests[at]
+                context = first.input_uncached + first.cache_read + first.cache_write
+                block = Block(self.id, "remainder", "not in the log", BUILTIN, first.step, end - 1, anchor=context)
+                self.blocks.append(block)
+
+    def _credit_items(self) -> None:
+        """A call in a step that logged no usage still counts, with the nearest billed step."""
+        steps = [request.step for request in self.requests]
+        own = set(steps)
+        for item in self.items:
+            if item.step not in own:
+                inherited = not steps or 0 < item.step <= self._inherited_steps
+                item.step = 0 if inherited else steps[max(bisect.bisect(steps, item.step) - 1, 0)]
+
+    def _block(self, part: Part) -> Block:
+        block = Block(self.id, part.kind, part.name, part.owner, self.steps + 1, deferred=part.deferred)
+        if part.text is not None and len(part.text) < MAX_TEXT:
+            block.tokens, block.bytes, block.characters = _sizes(part.text)
+        self.blocks.append(block)
+        return block
+
+    def _count(self) -> None:
+        for item, tokens in zip(self._uncounted, count_all(self._texts), strict=True):
+            item.tokens = tokens
+        self._uncounted, self._texts = [], []
+
+
+@functools.lru_cache(maxsize=4096)
+def _sizes(text: str) -> tuple[int, int, int]:
+    return count(text), len(text.encode()), len(text)
+
+
+def _used_tokens(request: Request) -> bool:
+    return bool(request.input_uncached or request.cache_read or request.cache_write or request.output)

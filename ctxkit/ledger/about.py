@@ -1,0 +1,20 @@
+"""What a report needs to say about where its data came from."""
+
+import msgspec
+
+from ctxkit.harnesses.rows import Problem
+from ctxkit.ledger.manifest import FORMAT
+
+
+class Place(msgspec.Struct):
+    harness: str
+    where: str
+    logs: int
+
+
+class About(msgspec.Struct):
+    format: int = FORMAT
+    public: bool = False
+    synthetic: bool = False
+    places: list[Place] = []
+    problems: list[Problem] = []

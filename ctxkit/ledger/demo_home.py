@@ -1,0 +1,26 @@
+"""The demo's logs, written once to the cache folder. They have a ledger of their own there."""
+
+import hashlib
+import shutil
+from pathlib import Path
+
+from filelock import FileLock
+
+from ctxkit import progress
+from ctxkit.folders import cache_folder
+
+
+def demo_home() -> Path:
+    generator = sorted((Path(__file__).parents[1] / "demo").glob("*.py"))
+    version = hashlib.blake2b(b"".join(file.read_bytes() for file in generator), digest_size=6).hexdigest()
+    home = cache_folder() / f"demo-{version}"
+    with FileLock(cache_folder() / "demo.lock"):
+        if not (home / "complete").exists():
+            from ctxkit.demo import write_home
+
+            progress.show("Writing the demo's logs")
+            for old in cache_folder().glob("demo-*"):
+                shutil.rmtree(old)
+            write_home(home)
+            (home / "complete").touch()
+    return home

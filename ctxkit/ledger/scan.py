@@ -1,0 +1,145 @@
+"""Read the logs that changed, a process to a core."""
+
+import functools
+import gc
+import hashlib
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from ctxkit import harnesses
+from ctxkit.harnesses.harness import Log
+from ctxkit.harnesses.lines import Refused
+from ctxkit.harnesses.owners import Owners
+from ctxkit.harnesses.reading import MALFORMED, Reading
+from ctxkit.ledger.manifest import Entry, Manifest
+
+_BATCH_BYTES = 24 << 20
+_BATCH_LOGS = 500
+_MAX_WORKERS = 8
+
+
+class Task(NamedTuple):
+    log: Log
+    stamp: str
+    size: int
+
+
+class Batch(NamedTuple):
+    entries: dict[str, Entry]
+    rows: dict[str, bytes]  # JSON Lines, by table
+    size: int
+
+
+@functools.cache
+def reader_version() -> str:
+    """Changes with the readers' code, so that an improved reader reads the logs again."""
+    files = sorted(Path(harnesses.__file__).parent.rglob("*.py"))
+    return hashlib.blake2b(b"".join(file.read_bytes() for file in files), digest_size=4).hexdigest()
+
+
+def changed(logs: list[Log], manifest: Manifest) -> list[Task]:
+    tasks, reader = [], reader_version()
+    for log in logs:
+        try:
+            stats = [os.stat(path) for path in log]
+        except FileNotFoundError:
+            continue
+        # Taken before reading, so a log that grows meanwhile is read again next time.
+        stamp = " ".join([f"{stat.st_size}@{stat.st_mtime_ns}@{stat.st_ctime_ns}" for stat in stats])
+        entry = manifest.logs.get(name_of(log))
+        if entry is None or entry.stamp != stamp or entry.reader != reader:
+            tasks.append(Task(log, stamp, sum(stat.st_size for stat in stats) * (8 if ".zst" in log[0][-5:] else 1)))
+    return tasks
+
+
+def name_of(log: Log) -> str:
+    return log[0].encode(errors="backslashreplace").decode()
+
+
+@contextmanager
+def reading(harness: str, root: Path, tasks: list[Task]) -> Iterator[Iterator[Batch]]:
+    """Start on the tasks at once, so that the caller can do its own imports meanwhile."""
+    cores = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, _MAX_WORKERS)
+    batches = list(_batches(tasks, cores))
+    if not batches:
+        yield iter(())
+        return
+    # Forking spares each worker the imports, and a caller's script the need for a main guard.
+    context = multiprocessing.get_context("fork")
+    pool = ProcessPoolExecutor(min(cores, len(batches)), context, _start_worker)
+    try:
+        yield _results([pool.submit(_read, harness, root, batch) for batch in batches])
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _results(futures: list[Future[Batch]]) -> Iterator[Batch]:
+    while futures:
+        yield futures.pop(0).result()
+
+
+def _batches(tasks: list[Task], cores: int) -> Iterator[list[Task]]:
+    share = min(max(sum(task.size for task in tasks) // (cores * 4), 4 << 20), _BATCH_BYTES)
+    batch, size = [], 0
+    for task in tasks:
+        batch.append(task)
+        size += task.size
+        if size >= share or len(batch) >= _BATCH_LOGS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _start_worker() -> None:
+    gc.disable()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+
+
+def _die_with_parent() -> None:
+    """An orphan would keep the store's lock, which it inherited."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+@functools.cache
+def _owners(harness: str, root: Path) -> Owners:
+    return harnesses.agent(harness).owners(root)
+
+
+def _read(harness: str, root: Path, tasks: list[Task]) -> Batch:
+    encode = msgspec.json.Encoder().encode_lines
+    entries: dict[str, Entry] = {}
+    rows: dict[str, list[bytes]] = {"requests": [], "items": [], "blocks": [], "events": []}
+    for task in tasks:
+        log, stamp = Reading(harness, task.log, _owners(harness, root), int.from_bytes(os.urandom(8))), task.stamp
+        try:
+            harnesses.agent(harness).read(log)
+            log.finish()
+        except (Refused, OSError, MemoryError, *MALFORMED) as error:
+            log.threads = []
+            log.skip(f"the file was not read: {_why(error)}")
+            stamp = "" if isinstance(error, OSError | MemoryError) else stamp
+        for name, lines in rows.items():
+            lines += [encode(getattr(thread, name)) for thread in log.threads]
+        threads, projects = [t.id for t in log.threads], sorted({t.cwd for t in log.threads if t.cwd})
+        entries[name_of(task.log)] = Entry(stamp, reader_version(), threads, projects, log.problems)
+    gc.collect(0)
+    return Batch(entries, {name: b"".join(lines) for name, lines in rows.items()}, sum(task.size for task in tasks))
+
+
+def _why(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return error.strerror or "it cannot be opened"
+    return str(error) if isinstance(error, Refused) else f"its reader failed with {type(error).__name__}"

@@ -1,0 +1,122 @@
+"""Read every source that the parameters name, and no other."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from ctxkit import harnesses
+from ctxkit.errors import BadInput
+from ctxkit.harnesses.harness import Harness
+from ctxkit.harnesses.rows import Installed, Problem
+from ctxkit.ledger import partition, store
+from ctxkit.ledger.about import About, Place
+from ctxkit.params import Params, Source
+from ctxkit.progress import say
+
+if TYPE_CHECKING:
+    from ctxkit.ledger.segments import Columns
+    from ctxkit.ledger.tables import Tables
+
+MAX_PROBLEMS_SAID = 20
+
+
+@dataclass
+class Gathered:
+    """The sources' tables as they were found: a request may be in them more than once."""
+
+    parts: list[tuple[str | None, "Tables"]] = field(default_factory=list)  # with the machine, if it was named
+    inventory: list[Installed] = field(default_factory=list)
+    about: About = field(default_factory=About)
+
+
+def gather(params: Params, columns: "Columns", with_inventory: bool = False) -> Gathered:
+    sources = [Source(harness=name) for name in harnesses.AGENTS] if params.sources is None else params.sources
+    for source in sources:
+        if source.path and not source.path.exists():
+            raise BadInput(f"{source.path}: the {source.harness} source does not exist")
+    gathering = _Gathering(params, columns, with_inventory)
+    for source in sources:
+        gathering.add(source)
+    _say_what_is_missing(gathering.found.about)
+    return gathering.found
+
+
+class _Gathering:
+    def __init__(self, params: Params, columns: "Columns", with_inventory: bool) -> None:
+        self._params, self._columns, self._with_inventory = params, columns, with_inventory
+        self.found = Gathered()
+
+    def add(self, source: Source) -> None:
+        if source.harness == "demo":
+            self._demo(source)
+        elif source.path and source.harness == "table":
+            self._table(source, source.path)
+        elif source.path and source.harness == "snapshot":
+            self._snapshot(source, source.path)
+        else:
+            harness = harnesses.agent(source.harness)
+            roots = [harness.own_folder(source.path)] if source.path else harness.usual_places()
+            for root in roots:
+                shown = f"…/{root.name}" if source.path else harness.usual_name(root)
+                self._agent(harness, root, partition.store_folder(), source, shown)
+
+    def _agent(self, harness: Harness, root: Path, store_folder: Path, source: Source, shown: str) -> None:
+        about = self.found.about
+        logs = harness.logs(root, about.problems) if root.exists() else []
+        about.places.append(Place(harness.name, shown, len(logs)))
+        if source.path and not logs:
+            say(f"{root}: no {harness.name} logs here.")
+        folder = partition.folder_of(store_folder, harness.name, root.resolve())
+        if not root.exists() and not folder.exists():
+            return
+        with partition.opened(folder, harness.name, root.resolve()) as opened:
+            self.found.parts.append((source.machine, store.updated(opened, harness, root, logs, self._columns)))
+            about.problems += store.problems_in(opened, logs)
+            if self._with_inventory:
+                self.found.inventory += store.inventory(opened, harness, root, about.problems)
+
+    def _demo(self, source: Source) -> None:
+        from ctxkit.ledger.demo_home import demo_home
+
+        home = demo_home()
+        self.found.about.synthetic = True
+        for harness in map(harnesses.agent, harnesses.AGENTS):
+            self._agent(harness, home / harness.usual_folders[0], home / "ledger", source, "the demo generator")
+
+    def _table(self, source: Source, path: Path) -> None:
+        from ctxkit.harnesses.table import read_table
+        from ctxkit.ledger.tables import from_rows
+
+        zone, about = ZoneInfo(self._params.timezone), self.found.about
+        requests = read_table(path, source.columns, zone, source.date_order, source.decimal, about.problems)
+        whole = {name: from_rows(name, requests if name == "requests" else ()) for name in self._columns}
+        self._add_selected(source.machine, whole)
+        about.places.append(Place("table", f"…/{path.name}", 1))
+
+    def _snapshot(self, source: Source, path: Path) -> None:
+        from ctxkit.ledger import snapshot
+
+        theirs = snapshot.as_source(path, len(self.found.parts))
+        self._add_selected(source.machine, theirs.tables)
+        self.found.about.synthetic |= theirs.about.synthetic
+        self.found.about.problems += theirs.about.problems
+        self.found.about.places.append(Place("snapshot", f"…/{path.resolve().name}", 1))
+
+    def _add_selected(self, machine: str | None, whole: "Tables") -> None:
+        selected = {name: whole[name].select(wanted) for name, wanted in self._columns.items() if wanted}
+        self.found.parts.append((machine, whole | selected))
+
+
+def _say_what_is_missing(about: About) -> None:
+    for problem in about.problems[:MAX_PROBLEMS_SAID]:
+        say(f"Skipped: {described(problem)}")
+    if len(about.problems) > MAX_PROBLEMS_SAID:
+        say(f"Skipped: {len(about.problems) - MAX_PROBLEMS_SAID:,} more; the report's first page lists them all.")
+    if about.places and not any(place.logs for place in about.places):
+        say(f"No logs were found. Looked in: {', '.join(place.where for place in about.places)}")
+
+
+def described(problem: Problem) -> str:
+    line = f", line {problem.line:,}" if problem.line else ""
+    return f"{problem.file}{line}: {problem.cause}" + (f" ({problem.count:,} times)" if problem.count > 1 else "")

@@ -1,0 +1,115 @@
+"""The ledger's Arrow tables: their schema, their Parquet form, and their columns as NumPy arrays.
+
+pa.array, pa.scalar and to_numpy all import pandas, which takes as long as the whole of `ctxkit usage`.
+The conversions here don't.
+"""
+
+import typing
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from ctxkit.harnesses.rows import Block, Event, Installed, Item, Probe, Request, Row
+
+Tables = dict[str, pa.Table]
+Numbers = NDArray[Any]
+
+COUNTS = ("input_uncached", "cache_read", "cache_write", "output")
+THREAD_TABLES = ("requests", "items", "blocks", "events")
+_ROWS = {"requests": Request, "items": Item, "blocks": Block, "events": Event, "inventory": Installed, "probes": Probe}
+_TIMES = {"time", "first_seen", "last_seen"}
+_WIDE = {"key", "thread", "opened", "disk_bytes", "anchor", "bytes"}
+
+
+def _field(name: str, annotation: Any) -> pa.Field:
+    kind, *optional = typing.get_args(annotation) or [annotation]
+    whole = pa.timestamp("ms", "UTC") if name in _TIMES else pa.int64() if name in _WIDE else pa.int32()
+    return pa.field(name, {int: whole, str: pa.string(), bool: pa.bool_()}[kind], nullable=bool(optional))
+
+
+SCHEMAS = {name: pa.schema(_field(*pair) for pair in row.__annotations__.items()) for name, row in _ROWS.items()}
+
+
+def from_json_lines(name: str, lines: bytes) -> pa.Table:
+    schema = SCHEMAS[name]
+    if not lines:
+        return pa.Table.from_batches([], schema)
+    plain = pa.schema((field.name, pa.int64() if field.name in _TIMES else field.type) for field in schema)
+    blocks = pa.json.ReadOptions(block_size=16 << 20, use_threads=False)
+    return pa.json.read_json(pa.BufferReader(lines), blocks, pa.json.ParseOptions(explicit_schema=plain)).cast(schema)
+
+
+def from_rows(name: str, rows: Iterable[Row]) -> pa.Table:
+    return from_json_lines(name, msgspec.json.Encoder().encode_lines(rows))
+
+
+def empty(name: str, columns: Sequence[str] | None = None) -> pa.Table:
+    table = from_json_lines(name, b"")
+    return table.select(columns) if columns else table
+
+
+def joined(name: str, parts: Iterable[Tables], columns: Sequence[str] | None = None) -> pa.Table:
+    found = [part[name] for part in parts if name in part]
+    return pa.concat_tables([empty(name, columns), *found], promote_options="default")
+
+
+def to_parquet(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    names = [field.name for field in table.schema if field.type == pa.string() or field.name == "thread"]
+    pq.write_table(table.combine_chunks(), sink, compression="zstd", use_dictionary=names, write_page_checksum=True)
+    return bytes(sink.getvalue())
+
+
+def read_parquet(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
+    with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        return file.read(columns)
+
+
+def numbers(table: pa.Table, column: str) -> Numbers:
+    """A column that has no nulls; times as milliseconds."""
+    return _view(table[column].cast(pa.int64()).combine_chunks()) if len(table) else np.zeros(0, np.int64)
+
+
+def codes(table: pa.Table, column: str) -> tuple[Numbers, list[Any]]:
+    """A column of names, as numbers into the list of its distinct values."""
+    if not len(table):
+        return np.zeros(0, np.int64), []
+    encoded = table[column].dictionary_encode(null_encoding="encode").combine_chunks()
+    return _view(encoded.indices), encoded.dictionary.to_pylist()
+
+
+def rows_at(table: pa.Table, positions: Numbers) -> pa.Table:
+    """The rows at some positions, or where a mask is true."""
+    if positions.dtype == bool:
+        bits = pa.py_buffer(np.packbits(positions, bitorder="little"))
+        return table if positions.all() else table.filter(pa.Array.from_buffers(pa.bool_(), len(table), [None, bits]))
+    return table.take(_array(positions))
+
+
+def with_numbers(table: pa.Table, column: str, values: Numbers) -> pa.Table:
+    field = table.schema.field(column)
+    return table.set_column(table.schema.get_field_index(column), field, _array(values).cast(field.type))
+
+
+def among(values: Numbers, wanted: Numbers | Sequence[int]) -> Numbers:
+    """np.isin for a few wanted 64-bit values among very many."""
+    ordered = np.sort(np.asarray(wanted, dtype=np.int64))
+    if not len(ordered):
+        return np.zeros(len(values), bool)
+    found: Numbers = ordered[np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)] == values
+    return found
+
+
+def _view(array: pa.Array) -> Numbers:
+    return np.from_dlpack(array)
+
+
+def _array(values: Numbers) -> pa.Array:
+    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(np.ascontiguousarray(values, np.int64))])

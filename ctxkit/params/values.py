@@ -1,0 +1,132 @@
+"""Values as people type them. Each is read the one way that it can be meant, or refused with the reason."""
+
+import functools
+import re
+from datetime import date, datetime
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
+
+_GROUPED = re.compile(r"[1-9]\d{0,2}([, '\u00a0\u202f])\d{3}(?:\1\d{3})*(?:\.\d+)?")
+_DAY_AND_MONTH = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-]\d{2,4}")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)日?(?:[ T]00:00(?::00)?Z?)?")
+_HOURS = re.compile(r"(\d\d?)(?:[:.](\d\d))?\s*[-\u2013]\s*(\d\d?)(?:[:.](\d\d))?")
+
+
+def _whole(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("write a whole number")
+    if not isinstance(value, str):
+        return value
+    if re.fullmatch(r"0\d\d", value):
+        raise ValueError("in a list, a comma separates values: write 1050, not 1,050")
+    if re.fullmatch(r"\d{1,3}\.\d{3}", value):
+        raise ValueError("the point could mark thousands or decimals: write the number without it")
+    return re.sub(r"[^\d.]", "", value) if _GROUPED.fullmatch(value) else value
+
+
+def _decimal(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.endswith("%"):
+        return float(_decimal(value[:-1].strip())) / 100
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", value):
+        raise ValueError("the comma could mark thousands or decimals: use a point for decimals, and no separator")
+    return value.replace(",", ".") if re.fullmatch(r"\d+,\d+", value) else _whole(value) if "." not in value else value
+
+
+def _day(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if match := _YEAR_FIRST.fullmatch(value):
+        return date(*map(int, match.groups()))
+    match = _DAY_AND_MONTH.fullmatch(value)
+    if match and int(match[1]) != int(match[2]) and max(int(match[1]), int(match[2])) <= 12:
+        raise ValueError("the day could be first or second: write it as YYYY-MM-DD")
+    from dateutil import parser
+
+    try:
+        # Two different defaults show whether the text gave the whole date.
+        one, other = (parser.parse(value, default=datetime(2000 + n, n, n)) for n in (1, 2))
+    except (ValueError, OverflowError):
+        raise ValueError("write a date as YYYY-MM-DD") from None
+    if one != other or one.time() != datetime.min.time():
+        raise ValueError("write a whole date, with no time, as YYYY-MM-DD")
+    return one.date()
+
+
+def _moment(value: Any) -> Any:
+    if isinstance(value, str) and re.search(r"\d:\d\d", value):
+        return datetime.fromisoformat(value)
+    day = _day(value)
+    return datetime(day.year, day.month, day.day) if type(day) is date else day
+
+
+@functools.cache
+def _zone(name: str) -> str:
+    if name.lower() == "local":
+        import tzlocal
+
+        return tzlocal.get_localzone_name() or "UTC"
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        known = {zone.lower(): zone for zone in available_timezones()}
+        if (spelt := name.lower().replace(" ", "_")) in known:
+            return known[spelt]
+    raise ValueError("write local, UTC or a name such as Asia/Shanghai")
+
+
+def _path(value: Any, info: ValidationInfo) -> Any:
+    if not isinstance(value, str):
+        return value
+    folder: Path = (info.context or {}).get("folder", Path())
+    try:
+        return folder / Path(value.replace("\\", "/")).expanduser()
+    except RuntimeError:
+        raise ValueError("there is no such user's home; for your own, write ~/") from None
+
+
+def minutes_of(hours: str) -> tuple[int, int]:
+    """ "09:00-12:00" as minutes after midnight."""
+    match = _HOURS.fullmatch(hours)
+    start, end = ((int(match[at]) * 60 + int(match[at + 1] or 0)) for at in (1, 3)) if match else (0, 0)
+    if start == end or max(start, end) > 24 * 60:
+        raise ValueError("write hours as 09:00-12:00")
+    return start, end
+
+
+def _hours(hours: str) -> str:
+    minutes_of(hours)
+    return hours
+
+
+def _pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return pattern
+
+
+def _word(value: Any) -> Any:
+    return re.sub(r"[ _]", "-", value.strip().lower()) if isinstance(value, str) else value
+
+
+AsList = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+AnyCase = BeforeValidator(_word)
+ShortWeekday = BeforeValidator(lambda value: value[:3].lower() if isinstance(value, str) else value)
+
+Whole = Annotated[int, Field(ge=0, le=10**12), BeforeValidator(_whole)]
+Positive = Annotated[int, Field(ge=1, le=10**12), BeforeValidator(_whole)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_decimal)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_decimal)]
+Day = Annotated[date, BeforeValidator(_day)]
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+Zone = Annotated[str, AfterValidator(_zone)]
+Location = Annotated[Path, BeforeValidator(_path)]
+Hours = Annotated[str, AfterValidator(_hours)]
+Pattern = Annotated[str, AfterValidator(_pattern)]
+Currency = Annotated[str, Field(pattern=r"^[A-Za-z]{3}$"), AfterValidator(str.upper)]

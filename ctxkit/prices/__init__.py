@@ -1,0 +1,7 @@
+"""What each request cost: the user's price lists, over DeepSeek's, over those bundled with genai-prices."""
+
+from ctxkit.prices.lookup import Tariff
+from ctxkit.prices.resolve import Prices, resolve
+from ctxkit.prices.rules import Rule
+
+__all__ = ["Prices", "Rule", "Tariff", "resolve"]

@@ -1,0 +1,62 @@
+"""A rule is one set of rates with the conditions under which it applies. Of those that apply, the last wins."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from ctxkit import clock
+from ctxkit.params import PriceList
+from ctxkit.params.model import Rates
+from ctxkit.params.values import minutes_of
+
+RATES = ("input", "cache_read", "cache_write", "cache_write_1h", "output")
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+
+
+class Hours(msgspec.Struct, frozen=True):
+    timezone: str
+    minutes: tuple[tuple[int, int], ...]
+    weekdays: tuple[int, ...] = tuple(range(7))
+    holidays: tuple[int, ...] = ()
+
+
+class Rule(msgspec.Struct, frozen=True):
+    """Rates are per million tokens."""
+
+    model: str
+    speed: str
+    source: str
+    currency: str
+    input: float
+    cache_read: float
+    cache_write: float
+    cache_write_1h: float
+    output: float
+    since: int | None = None
+    until: int | None = None
+    above: int = -1
+    hours: Hours | None = None
+    cache_minutes: int | None = None
+
+    def times(self, factor: float, **changes: object) -> "Rule":
+        return msgspec.structs.replace(self, **{rate: getattr(self, rate) * factor for rate in RATES}, **changes)
+
+
+def rules_of(prices: PriceList, model: str, speed: str, source: str, report_zone: str) -> Iterator[Rule]:
+    peak = prices.peak
+    zone = prices.timezone or (peak and peak.timezone) or report_zone
+    since = clock.instant(prices.since, zone) if prices.since else None
+    until = clock.end_of(prices.until, zone) if prices.until else None
+    tiers: list[tuple[int, Rates]] = [(-1, prices), *((tier.above, tier) for tier in prices.tiers)]
+    for above, tier in sorted(tiers, key=lambda pair: pair[0]):
+        read = tier.input if tier.cache_read is None else tier.cache_read
+        write = tier.input if tier.cache_write is None else tier.cache_write
+        write_1h = write if tier.cache_write_1h is None else tier.cache_write_1h
+        rates = (tier.input, read, write, write_1h, tier.output)
+        rule = Rule(model, speed, source, prices.currency, *rates, since, until, above, None, prices.cache_minutes)
+        rule = rule.times(prices.fast_multiplier if speed.startswith("fast") else 1)
+        yield rule
+        if peak:
+            days, holidays = tuple(map(_WEEKDAYS.index, peak.days)), tuple(map(clock.day_number, peak.holidays))
+            hours = Hours(peak.timezone or zone, tuple(map(minutes_of, peak.hours)), days, holidays)
+            yield rule.times(peak.multiplier, hours=hours)
