@@ -3,6 +3,8 @@
 import bisect
 import functools
 import hashlib
+import itertools
+import operator
 from collections.abc import Container, Iterable
 
 from ctxkit.harnesses.names import file_name, project_name
@@ -15,6 +17,8 @@ CARRIED = -1
 # No model's window holds this much, so such a text cannot have been sent as it was logged.
 MAX_TEXT = 16 << 20
 _BATCH = 512
+# A reported output below this share of the reply's counted text cannot be the final count.
+_FINAL_OUTPUT = 0.8
 
 
 def key_of(*identity: object) -> int:
@@ -27,6 +31,7 @@ class Thread:
         self.id, self.harness, self.session, self.subagent, self.opened = id, harness, session, subagent, opened
         self.cwd: str | None = None
         self.version: str | None = None
+        self.logs_all_reasoning = False
         self.steps = 0
         self.requests: list[Request] = []
         self.items: list[Item] = []
@@ -111,6 +116,13 @@ class Thread:
             self.note(f"{what}_changed")
         return came + gone
 
+    def open_groups(self, loaded: list[Block]) -> None:
+        """These declarations were deferred until now."""
+        for block in loaded:
+            block.deferred = True
+        for owner in dict.fromkeys(block.owner for block in loaded):
+            self.note("group_opened", None, owner)
+
     def drop(self, rows: Iterable[Item | Block]) -> None:
         for row in rows:
             if row.last == CARRIED:
@@ -144,12 +156,9 @@ class Thread:
     def finish(self, anchored: bool = True) -> None:
         self._count()
         billed = {step: request for step, request in sorted(self._billed.items()) if _used_tokens(request)}
-        reasoned = 0
-        for item in self._replies:
-            if request := billed.get(item.step):
-                item.reply_output = request.output
-                if item.kind == "reasoning" and request.reasoning is not None:
-                    item.tokens, reasoned = (request.reasoning if item.step != reasoned else 0), item.step
+        for step, parts in itertools.groupby(self._replies, operator.attrgetter("step")):
+            if request := billed.get(step):
+                self._relate_to_usage(list(parts), request)
         if anchored:
             self._anchor([request for request in billed.values() if request.kind != "compaction"])
         self.drop(self.items[self._oldest_carried :])
@@ -160,6 +169,16 @@ class Thread:
         for previous, request in zip(self.requests, self.requests[1:], strict=False):
             if request.model != previous.model:
                 self.events.append(Event(self.id, request.step, "model_switch", request.model))
+
+    def _relate_to_usage(self, reply: list[Item], request: Request) -> None:
+        # Some clients log a reply's opening output count and never the final one. Its text is then the better guide.
+        if request.output < _FINAL_OUTPUT * sum([item.tokens or 0 for item in reply if item.kind != "reasoning"]):
+            return
+        reasoning = request.reasoning
+        for item in reply:
+            item.reply_output = request.output
+            if item.kind == "reasoning" and (reasoning is not None or not self.logs_all_reasoning):
+                item.tokens, reasoning = reasoning, None if reasoning is None else 0
 
     def _anchor(self, requests: list[Request]) -> None:
         steps = [request.step for request in requests]

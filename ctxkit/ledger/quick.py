@@ -25,4 +25,4 @@ def usage(params: Params) -> "Usage":
 
     tables = {name: joined(name, (part for _, part in found.parts), columns) for name, columns in _COLUMNS.items()}
     tables = within_period(without_copies(tables), params)
-    return usage_of(tables, resolve(price_cases(tables["requests"])[0], params), params.timezone)
+    return usage_of(tables, resolve(price_cases(tables["requests"])[0], params, found.prices), params.timezone)

@@ -17,6 +17,7 @@ from ctxkit.progress import say
 if TYPE_CHECKING:
     from ctxkit.ledger.segments import Columns
     from ctxkit.ledger.tables import Tables
+    from ctxkit.prices import Prices
 
 MAX_PROBLEMS_SAID = 20
 
@@ -28,6 +29,7 @@ class Gathered:
     parts: list[tuple[str | None, "Tables"]] = field(default_factory=list)  # with the machine, if it was named
     inventory: list[Installed] = field(default_factory=list)
     about: About = field(default_factory=About)
+    prices: list["Prices"] = field(default_factory=list)  # those that came with snapshots
 
 
 def gather(params: Params, columns: "Columns", with_inventory: bool = False) -> Gathered:
@@ -99,6 +101,7 @@ class _Gathering:
 
         theirs = snapshot.as_source(path, len(self.found.parts))
         self._add_selected(source.machine, theirs.tables)
+        self.found.prices.append(theirs.prices)
         self.found.about.synthetic |= theirs.about.synthetic
         self.found.about.problems += theirs.about.problems
         self.found.about.places.append(Place("snapshot", f"…/{path.resolve().name}", 1))

@@ -74,7 +74,7 @@ def read_parquet(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
 
 def numbers(table: pa.Table, column: str) -> Numbers:
     """A column that has no nulls; times as milliseconds."""
-    return _view(table[column].cast(pa.int64()).combine_chunks()) if len(table) else np.zeros(0, np.int64)
+    return np.from_dlpack(table[column].cast(pa.int64()).combine_chunks()) if len(table) else np.zeros(0, np.int64)
 
 
 def codes(table: pa.Table, column: str) -> tuple[Numbers, list[Any]]:
@@ -82,20 +82,42 @@ def codes(table: pa.Table, column: str) -> tuple[Numbers, list[Any]]:
     if not len(table):
         return np.zeros(0, np.int64), []
     encoded = table[column].dictionary_encode(null_encoding="encode").combine_chunks()
-    return _view(encoded.indices), encoded.dictionary.to_pylist()
+    return np.from_dlpack(encoded.indices), encoded.dictionary.to_pylist()
+
+
+def array(values: Numbers, known: Numbers | None = None) -> pa.Array:
+    """Whole numbers, null where `known` is false."""
+    data = pa.py_buffer(np.ascontiguousarray(values, np.int64))
+    return pa.Array.from_buffers(pa.int64(), len(values), [None if known is None else _bits(known), data])
+
+
+def names(distinct: Sequence[str | None], which: Numbers) -> pa.Array:
+    """The reverse of `codes`."""
+    encoded = [(name or "").encode() for name in distinct]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    known = _bits(np.array([name is not None for name in distinct], bool))
+    buffers = [known, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(distinct), buffers).take(array(which))
 
 
 def rows_at(table: pa.Table, positions: Numbers) -> pa.Table:
     """The rows at some positions, or where a mask is true."""
-    if positions.dtype == bool:
-        bits = pa.py_buffer(np.packbits(positions, bitorder="little"))
-        return table if positions.all() else table.filter(pa.Array.from_buffers(pa.bool_(), len(table), [None, bits]))
-    return table.take(_array(positions))
+    if positions.dtype != bool:
+        return table.take(array(positions))
+    if positions.all():
+        return table
+    return table.filter(pa.Array.from_buffers(pa.bool_(), len(table), [None, _bits(positions)]))
+
+
+def with_column(table: pa.Table, column: str, values: pa.Array) -> pa.Table:
+    if column not in table.column_names:
+        return table.append_column(column, values)
+    field = table.schema.field(column)
+    return table.set_column(table.schema.get_field_index(column), field, values.cast(field.type))
 
 
 def with_numbers(table: pa.Table, column: str, values: Numbers) -> pa.Table:
-    field = table.schema.field(column)
-    return table.set_column(table.schema.get_field_index(column), field, _array(values).cast(field.type))
+    return with_column(table, column, array(values))
 
 
 def among(values: Numbers, wanted: Numbers | Sequence[int]) -> Numbers:
@@ -107,9 +129,5 @@ def among(values: Numbers, wanted: Numbers | Sequence[int]) -> Numbers:
     return found
 
 
-def _view(array: pa.Array) -> Numbers:
-    return np.from_dlpack(array)
-
-
-def _array(values: Numbers) -> pa.Array:
-    return pa.Array.from_buffers(pa.int64(), len(values), [None, pa.py_buffer(np.ascontiguousarray(values, np.int64))])
+def _bits(mask: Numbers) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(mask, bitorder="little"))

@@ -25,13 +25,17 @@ class _Remembered(msgspec.Struct):
     windows: dict[str, int | None] = {}
 
 
-def resolve(cases: Iterable[tuple[str, str]], params: Params) -> Prices:
-    """The rules for each (model, speed), converted where the user gave an exchange rate."""
+def resolve(cases: Iterable[tuple[str, str]], params: Params, borrowed: Iterable[Prices] = ()) -> Prices:
+    """The rules for each (model, speed), converted where the user gave an exchange rate.
+
+    A model that has no bundled price takes the one that a snapshot brought along.
+    """
     wanted = sorted({*cases, *([(params.bill.fixed_model, "standard")] if params.bill.fixed_model else [])})
     bundled = _bundled(wanted)
     rules = []
     for model, speed in wanted:
-        rules += bundled.rules[f"{model} {speed}"]
+        theirs = (rule for prices in borrowed for rule in prices.rules if (rule.model, rule.speed) == (model, speed))
+        rules += bundled.rules[f"{model} {speed}"] or dict.fromkeys(theirs)
         for prices in params.prices:
             if any(fnmatchcase(model.lower(), pattern.lower()) for pattern in prices.models):
                 rules += rules_of(prices, model, speed, "your price list", params.timezone)

@@ -98,8 +98,7 @@ class Conversation:
             elif block.type == "text":
                 thread.add_output("reply", block.text)
             elif block.type in ("thinking", "redacted_thinking"):
-                # The logged text is a summary or empty, so the size has to come from the usage.
-                thread.add_output("reasoning", None)
+                thread.add_output("reasoning", block.thinking or None)
 
     def _bill(self, row: Row, message: Message, shape: bytes | None) -> None:
         usage = message.usage or Usage()
@@ -146,9 +145,7 @@ class Conversation:
             self._shape = shape
         if self._just_loaded:
             unknown = (Part("tool", name, self.owners.tool(name), None, True) for name in self._just_loaded)
-            blocks = thread.add_blocks(self._deferred.get(part.name, part) for part in unknown)
-            for owner in dict.fromkeys(block.owner for block in blocks):
-                thread.note("group_opened", None, owner)
+            thread.open_groups(thread.add_blocks(self._deferred.get(part.name, part) for part in unknown))
             self._just_loaded = []
 
     def _call(self, block: Content) -> None:

@@ -38,6 +38,7 @@ class Usage(msgspec.Struct, gc=False):
 class Content(msgspec.Struct, gc=False):
     type: str = ""
     text: str | None = None
+    thinking: str | None = None
     id: str | None = None
     name: str | None = None
     input: Raw = Raw(b"{}")

@@ -17,6 +17,7 @@ _CALLS = {"function_call", "custom_tool_call", "tool_search_call", "local_shell_
 _FAILED = re.compile(r'(?:exited with code|Exit code:|"exit_code":) ?-?[1-9]|^Script failed')
 _SKILL_NAME = re.compile(r"<skill>\s*<name>([^<]+)</name>")
 _SKILL_FILE = re.compile(r"(?:plugins/cache/[^/]+/([^/]+)/.*/)?([^/]+)/SKILL\.md$")
+_FOUND_TOOL = re.compile(r"\bmcp__[\w-]+")
 _NOT_TYPED = ("<turn_aborted>", "<subagent_notification>", "<user_shell_command>", "<user_action>", "<codex_")
 _SUMMARY = "Another language model started to solve this problem"
 
@@ -26,6 +27,7 @@ class Call(NamedTuple):
     owner: str
     read: Read | None = None
     failed: bool = False
+    searches_tools: bool = False
 
 
 def is_output(item: Payload) -> bool:
@@ -62,11 +64,9 @@ class History:
         elif kind == "additional_tools":
             thread.add_blocks(declared_tools(bytes(item.tools), self.owners, False))
             if not self._opening:
-                thread.note("group_opened", None, BUILTIN)
+                thread.note("tools_changed")
         elif kind == "tool_search_output":
-            blocks = thread.add_blocks(declared_tools(bytes(item.tools), self.owners, True))
-            for owner in dict.fromkeys(block.owner for block in blocks):
-                thread.note("group_opened", None, owner)
+            thread.open_groups(thread.add_blocks(declared_tools(bytes(item.tools), self.owners, True)))
         elif kind == "agent_message":
             thread.add("injection", _text(item.content), "agent message")
         elif kind in ("compaction", "compaction_summary"):
@@ -106,8 +106,10 @@ class History:
                 arguments = msgspec.json.decode(given)
             except msgspec.DecodeError:
                 arguments = None  # models do write broken JSON
-        call = self._calls[item.call_id] = self._recognise(tool, arguments)
-        text = given if isinstance(given, str) else compact_json(given)
+        call, text = self._recognise(tool, arguments), given if isinstance(given, str) else compact_json(given)
+        self._calls[item.call_id] = (
+            call._replace(searches_tools=True) if tool == "exec" and "ALL_TOOLS" in text else call
+        )
         self.thread.add_output("tool_call", tool + text, tool, call.owner)
 
     def _recognise(self, tool: str, arguments: Any) -> Call:
@@ -126,7 +128,10 @@ class History:
                 self.thread.add("image", None, call.tool, call.owner)
         else:
             texts = [output if isinstance(output, str) else compact_json(output)]
-        if len(nested) > 1 and len(nested) == len(texts) - 1:
+        if call.searches_tools and not nested and (found := _FOUND_TOOL.findall("".join(texts))):
+            part = Part("tool", "declarations found", self.owners.tool(found[0]), "".join(texts), True)
+            self.thread.open_groups(self.thread.add_blocks([part]))
+        elif len(nested) > 1 and len(nested) == len(texts) - 1:
             for inner, text in zip(nested, [texts[0] + texts[1], *texts[2:]], strict=True):
                 self._add_result(inner, text)
         else:

@@ -7,10 +7,12 @@ from typing import Any
 import msgspec
 
 from ctxkit.harnesses.owners import Owners
-from ctxkit.harnesses.parts import Part, declaration, listing
+from ctxkit.harnesses.parts import Part, compact_json, declaration, listing
 from ctxkit.harnesses.rows import BUILTIN
 
 _TAG = re.compile(r"<([a-z_ ]+)>")
+_SECTION = re.compile(r"^(?=## [a-z_][\w-]*$|### `[\w-]+`)", re.MULTILINE)
+_SERVER_HEADING = re.compile(r"(###?) `?(mcp__[\w-]+)")
 # Only Codex's own tags become names: any other could be the user's text.
 _INSTRUCTION_TAGS = {
     "permissions instructions", "collaboration_mode", "multi_agent_role", "multi_agent_mode", "apps_instructions",
@@ -31,10 +33,23 @@ def tool_parts(tools: list[dict[str, Any]], owners: Owners, deferred: bool = Fal
         owner = owners.tool(name)
         if tool.get("type") == "namespace":
             for inner in tool.get("tools", ()):
-                parts.append(Part("tool", f"{name}.{inner['name']}", owner, declaration(inner), deferred))
+                inner, nested = _without_servers(inner, owners) if inner["name"] == "exec" else (inner, [])
+                parts += [Part("tool", f"{name}.{inner['name']}", owner, declaration(inner), deferred), *nested]
             tool, name = {**tool, "tools": []}, f"{name} (namespace wrapper)"
         parts.append(Part("tool", name, owner, declaration(tool), deferred))
     return parts
+
+
+def _without_servers(exec_tool: dict[str, Any], owners: Owners) -> tuple[dict[str, Any], list[Part]]:
+    """In code mode, the tools of a server that isn't deferred are sections of the description of `exec`."""
+    own, parts = [], []
+    for section in _SECTION.split(exec_tool.get("description") or ""):
+        if heading := _SERVER_HEADING.match(section):
+            name = heading[2] if heading[1] == "###" else f"{heading[2]} (namespace wrapper)"
+            parts.append(Part("tool", name, owners.tool(heading[2]), compact_json(section)[1:-1]))
+        else:
+            own.append(section)
+    return {**exec_tool, "description": "".join(own)}, parts
 
 
 def resident_parts(text: str, label: str | None, owners: Owners) -> list[Part] | None:

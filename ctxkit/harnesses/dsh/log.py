@@ -43,6 +43,7 @@ class _Session:
         self._reading = reading
         self._identity = os.path.basename(os.path.dirname(reading.paths[0]))
         self._thread = reading.thread(self._identity, False, 0)
+        self._thread.logs_all_reasoning = True
         self._surface = Surface(self._thread, reading.owners)
         self._has_header = False
         self._seed_length = self._next_seq = 0

@@ -30,11 +30,7 @@ class Surface:
         changed = thread.declare("tools", _tool_parts(bytes(header.tools), self.owners))
         # Tools that arrive in answer to a call were folded behind it.
         if thread.items and thread.items[-1].kind == "tool_result":
-            added = [block for block in changed if block.first > thread.steps]
-            for block in added:
-                block.deferred = True
-            for owner in dict.fromkeys(block.owner for block in added):
-                thread.note("group_opened", None, owner)
+            thread.open_groups([block for block in changed if block.first > thread.steps])
 
     def add(self, record: Record, data: Data, seq: int) -> None:
         thread, operation = self.thread, record.surface_op

@@ -1,0 +1,88 @@
+"""Give the gathered tables the form that a snapshot promises, whatever order the files were read in."""
+
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ctxkit.ledger import snapshot
+from ctxkit.ledger.tables import COUNTS, Tables, array, codes, empty, names, numbers, rows_at, with_column, with_numbers
+
+
+def pseudonym(what: str, key: int) -> str:
+    """Made from a request's key, which the snapshot shows anyway, so there is nothing in it to guess."""
+    return f"{what}-{key & 0xFFFFFFFF:08x}"
+
+
+def with_machines(parts: list[tuple[str | None, Tables]]) -> list[Tables]:
+    """Requests from a snapshot keep their machine. The others share one, named after their first request."""
+    local = [part["requests"] for _, part in parts if "machine" not in part["requests"].column_names]
+    firsts = [(t.min(), numbers(r, "key")[t == t.min()].min()) for r in local if len(t := numbers(r, "time"))]
+    here = pseudonym("machine", int(min(firsts, default=(0, 0))[1]))
+    labelled = [{"requests": pa.Table.from_batches([], snapshot.SCHEMAS["requests"])}]
+    for machine, part in parts:
+        requests = part["requests"]
+        if machine or "machine" not in requests.column_names:
+            requests = with_column(requests, "machine", names([machine or here], np.zeros(len(requests), int)))
+        labelled.append(part | {"requests": requests})
+    return labelled
+
+
+def with_previous(tables: Tables) -> Tables:
+    """What came before each request in its thread, noted before the period cuts the thread."""
+    requests = tables["requests"]
+    thread, time = numbers(requests, "thread"), numbers(requests, "time")
+    order = np.argsort(thread + numbers(requests, "step"))
+    before = np.empty_like(order)
+    before[order] = np.roll(order, 1)
+    follows = (thread[before] == thread) & (numbers(requests, "step")[before] < numbers(requests, "step"))
+    context = sum(numbers(requests, name) for name in COUNTS[:3])
+    for name, values in (("previous_context", np.asarray(context)[before]), ("idle_ms", time - time[before])):
+        requests = with_column(requests, name, pc.coalesce(requests[name], array(values, follows)))
+    return tables | {"requests": requests}
+
+
+def with_owners(tables: Tables, owners: dict[str, list[str]]) -> Tables:
+    """The user's own word on whose tools are whose."""
+
+    def owner_of(tool: str | None) -> str | None:
+        matches = (owner for owner, patterns in owners.items() if any(fnmatchcase(tool or "", p) for p in patterns))
+        return next(matches, None) if tool else None
+
+    changed = {}
+    for name, column in (("items", "tool"), ("blocks", "name"), ("probes", "name")) if owners else ():
+        table = tables[name]
+        changed[name] = with_column(table, "owner", pc.coalesce(mapped(table, column, owner_of), table["owner"]))
+    return tables | changed
+
+
+def mapped(table: pa.Table, column: str, change: Callable[[str | None], str | None]) -> pa.Array:
+    which, distinct = codes(table, column)
+    return names([change(name) for name in distinct], which)
+
+
+def in_order(tables: Tables) -> Tables:
+    requests = tables["requests"]
+    if not len(requests):
+        nothing = {name: empty(name) for name in ("items", "blocks", "events")}
+        return tables | nothing | {"requests": requests.select(snapshot.SCHEMAS["requests"].names)}
+    thread, step = numbers(requests, "thread"), numbers(requests, "step")
+    order = np.argsort(thread + step)
+    starts = np.flatnonzero(np.r_[True, thread[order][1:] != thread[order][:-1]])
+    first, last = order[starts], order[np.r_[starts[1:], len(order)] - 1]
+    ids, last_step = thread[first], step[last]
+    number = np.argsort(np.lexsort((numbers(requests, "key")[first], numbers(requests, "time")[first])))
+    ordered = {}
+    for name, begins in (("requests", "step"), ("items", "first"), ("blocks", "first"), ("events", "step")):
+        table, thread = tables[name], numbers(tables[name], "thread")
+        at = np.minimum(np.searchsorted(ids, thread), len(ids) - 1)
+        begin = numbers(table, begins)
+        sent = begin <= last_step[at] + 1
+        kept = np.flatnonzero((ids[at] == thread) & (sent | (numbers(table, "step") > 0) if name == "items" else sent))
+        kept = kept[np.argsort((number[at][kept] << 32) + begin[kept], kind="stable")]
+        ordered[name] = with_numbers(rows_at(table, kept), "thread", number[at][kept]).select(
+            snapshot.SCHEMAS[name].names
+        )
+    return tables | ordered

@@ -1,0 +1,52 @@
+"""From the parameters to a snapshot: gather, count once, put in order, keep to the period, price."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ctxkit.harnesses.rows import Probe
+from ctxkit.ledger.sources import gather
+from ctxkit.params import Params
+
+if TYPE_CHECKING:
+    from ctxkit.ledger.snapshot import Snapshot
+    from ctxkit.ledger.tables import Tables
+
+_ALL_COLUMNS = dict.fromkeys(("requests", "items", "blocks", "events"))
+# These name files or have been applied already, so a snapshot goes without them.
+_USED_UP = {"sources": None, "captures": [], "read_probe": None, "notebooks": [], "prices": [], "owners": {}}
+
+
+def assemble(
+    params: Params, *, logs_only: bool = False, rename: "Callable[[Tables], Tables] | None" = None
+) -> "Snapshot":
+    """`rename` sees every period's requests, so that the names it gives don't depend on the period."""
+    found = gather(params, _ALL_COLUMNS, with_inventory=not logs_only)
+    # Imported after the scan has started its workers.
+    from ctxkit.ledger import arrange, distinct, tables
+    from ctxkit.ledger.snapshot import Snapshot
+    from ctxkit.ledger.usage import price_cases
+    from ctxkit.prices import resolve
+
+    parts = arrange.with_machines(found.parts)
+    parts.append({"inventory": tables.from_rows("inventory", found.inventory)})
+    parts.append({"probes": tables.from_rows("probes", () if logs_only else _probes(params))})
+    whole = {name: tables.joined(name, parts) for name in tables.SCHEMAS}
+    whole = arrange.with_owners(arrange.with_previous(distinct.without_copies(whole)), params.owners)
+    whole = arrange.in_order(distinct.within_period(rename(whole) if rename else whole, params))
+    prices = resolve(price_cases(whole["requests"])[0], params, found.prices)
+    return Snapshot(whole, params.model_copy(update=_USED_UP), prices, found.about)
+
+
+def _probes(params: Params) -> list[Probe]:
+    from ctxkit.harnesses.read_remedies import measure_remedies
+    from ctxkit.harnesses.request_body import read_capture
+
+    probes: list[Probe] = []
+    for path in dict.fromkeys(params.captures):
+        blocks, taken = read_capture(path), any(probe.label == path.name for probe in probes)
+        for block in blocks if taken else ():
+            block.label = f"{path.name} ({params.captures.index(path) + 1})"
+        probes += blocks
+    if probe := params.read_probe:
+        probes += measure_remedies(probe.path, probe.pattern, probe.range)
+    return probes

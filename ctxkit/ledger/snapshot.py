@@ -1,0 +1,90 @@
+"""A snapshot is all that the notebooks may read: the tables of one run, its parameters and its prices."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import ValidationError
+
+from ctxkit.errors import BadInput
+from ctxkit.ledger import tables
+from ctxkit.ledger.about import About
+from ctxkit.ledger.manifest import refuse_newer
+from ctxkit.ledger.tables import COUNTS, THREAD_TABLES, Tables, numbers, with_numbers
+from ctxkit.params import Params
+from ctxkit.prices import Prices
+
+FOLDER = "snapshot"
+MAX_ROWS = 100_000_000
+MAX_STEP = 2**24 - 1
+
+_ADDED_TO_REQUESTS = [("machine", pa.string()), ("previous_context", pa.int64()), ("idle_ms", pa.int64())]
+SCHEMAS = tables.SCHEMAS | {"requests": pa.schema([*tables.SCHEMAS["requests"], *_ADDED_TO_REQUESTS])}
+FILES = ("about.json", "params.json", "prices.json", *(f"{name}.parquet" for name in SCHEMAS))
+
+
+@dataclass
+class Snapshot:
+    """Each request is in it once. Threads are numbered from 0, and requests are in order of thread and step."""
+
+    tables: Tables
+    params: Params
+    prices: Prices
+    about: About
+
+    def files(self) -> dict[str, bytes]:
+        return {
+            "about.json": msgspec.json.format(msgspec.json.encode(self.about)),
+            "params.json": self.params.model_dump_json(indent=2).encode(),
+            "prices.json": msgspec.json.format(msgspec.json.encode(self.prices)),
+        } | {f"{name}.parquet": tables.to_parquet(table) for name, table in self.tables.items()}
+
+
+def folder_in(path: Path) -> Path | None:
+    return next((folder for folder in (path, path / FOLDER) if (folder / FILES[0]).is_file()), None)
+
+
+def read(path: Path) -> Snapshot:
+    folder = folder_in(path)
+    if folder is None:
+        raise BadInput(f"{path}: not a snapshot, nor a folder written by ctxkit publish")
+    file = folder / "about.json"
+    try:
+        refuse_newer(file, file.read_bytes())
+        about = msgspec.json.decode(file.read_bytes(), type=About)
+        params = Params.model_validate_json((file := folder / "params.json").read_bytes())
+        prices = msgspec.json.decode((file := folder / "prices.json").read_bytes(), type=Prices)
+        found = {name: _table(file := folder / f"{name}.parquet", schema) for name, schema in SCHEMAS.items()}
+    except (OSError, ValueError, RecursionError, pa.ArrowException) as error:
+        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else str(error)
+        raise BadInput(f"{file}: damaged: {cause}") from None
+    requests = found["requests"]
+    if len(requests) and not (
+        all(numbers(requests, name).min() >= 0 for name in (*COUNTS, "step"))
+        and numbers(requests, "step").max() <= MAX_STEP
+        and all(
+            ((n := numbers(found[name], "thread")) < len(requests)).all() and (n >= 0).all() for name in THREAD_TABLES
+        )
+    ):
+        raise BadInput(f"{folder / 'requests.parquet'}: damaged: a count, step or thread is out of range")
+    return Snapshot(found, params, prices, about)
+
+
+def as_source(path: Path, number: int) -> Snapshot:
+    """With thread ids that no other source of the run has."""
+    snapshot = read(path)
+    for name in THREAD_TABLES:
+        table = snapshot.tables[name]
+        snapshot.tables[name] = with_numbers(table, "thread", (number << 48) + (numbers(table, "thread") << 24))
+    return snapshot
+
+
+def _table(file: Path, schema: pa.Schema) -> pa.Table:
+    if pq.read_metadata(file).num_rows > MAX_ROWS:
+        raise ValueError(f"more than the limit of {MAX_ROWS:,} rows")
+    table = tables.read_parquet(file)
+    if missing := set(schema.names) - set(table.column_names):
+        raise ValueError(f"it has no column {min(missing)}")
+    return table.select(schema.names).cast(schema)

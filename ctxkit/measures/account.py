@@ -1,0 +1,162 @@
+"""The account: every request priced, and every token in it traced to a block, an item, or nothing."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ctxkit import clock
+from ctxkit.measures.contexts import Contexts, rebuild
+from ctxkit.measures.grid import Grid, Numbers, Spans
+from ctxkit.prices import Prices, Tariff
+from ctxkit.prices.lookup import NO_RULE
+
+COUNTS = ["input_uncached", "cache_read", "cache_write", "output"]
+LAYERS = ["resident", "history", "reads", "unexplained"]
+
+
+class Zones(NamedTuple):
+    """A request from front to back. The cache serves a prefix, so it covers them in this order."""
+
+    head: Numbers  # tools and instructions
+    carried: Numbers  # all else that the request before also had
+    new: Numbers
+
+
+class Account:
+    """Money is in one currency, `currency`. A request with no price in it has a cost of NaN."""
+
+    def __init__(self, tables: dict[str, pd.DataFrame], prices: Prices, zone: str) -> None:
+        self._tables, self.prices, self.zone = tables, prices, zone
+        self.events = tables["events"]
+        requests = tables["requests"]
+        self.time = requests["time"].to_numpy("datetime64[ms]").astype(np.int64)
+        self.context = requests[COUNTS[:3]].to_numpy(np.int64).sum(axis=1)
+        case, cases = pd.MultiIndex.from_frame(requests[["model", "speed"]]).factorize() if len(requests) else ([], [])
+        self.case, self.cases = np.asarray(case, np.int32), list(cases)
+        self.tariff = Tariff(prices.rules, self.cases, self.case, self.time)
+        self.rule = self.tariff.rule(self.context)
+        self._currencies = np.array([*(rule.currency for rule in prices.rules), None])
+        used = pd.Series(self._currencies[self.rule]).value_counts().sort_index()
+        self.currency = str(used.idxmax()) if len(used) else "USD"
+
+    def in_currency(self, rule: Numbers) -> Numbers:
+        return np.where((self._currencies == self.currency)[rule], rule, NO_RULE)
+
+    def rates_at(self, context: Numbers) -> dict[str, Numbers]:
+        """Each request's rates per token if its context were this. `fresh` is its own mix of uncached and written."""
+        rates = self.tariff.rates(self.in_currency(self.tariff.rule(context)))
+        rates["fresh"] = sum(share * rates[name] for name, share in self._fresh_mix.items())  # type: ignore[assignment]
+        return rates
+
+    @cached_property
+    def rates(self) -> dict[str, Numbers]:
+        return self.rates_at(self.context)
+
+    @cached_property
+    def priced(self) -> pd.DataFrame:
+        """The requests with their day, context and cost. `own_cost` is in the request's own currency."""
+        requests = self._tables["requests"]
+        costs = self.tariff.costs(self.rule, {name: requests[name].to_numpy() for name in [*COUNTS, "cache_write_1h"]})
+        comparable = np.where(self.in_currency(self.rule) == NO_RULE, np.nan, 1)
+        return requests.assign(
+            day=(clock.local(self.time, self.zone) // clock.DAY).astype("datetime64[D]"),
+            context=self.context,
+            currency=pd.array(self._currencies[self.rule], "str"),
+            own_cost=sum(costs.values()),
+            cost=sum(costs.values()) * comparable,
+            **{f"{name}_cost": cost * comparable for name, cost in costs.items()},
+        )
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.priced["cost"].sum(min_count=1))
+
+    @cached_property
+    def grid(self) -> Grid:
+        return Grid(self._tables["requests"])
+
+    @cached_property
+    def contexts(self) -> Contexts:
+        return rebuild(self.grid, self.priced, self._tables["items"], self._tables["blocks"])
+
+    @cached_property
+    def in_head(self) -> Numbers:
+        """For each block: whether it is sent ahead of the messages."""
+        blocks = self._tables["blocks"]
+        return (blocks["kind"].isin(("tool", "instructions", "remainder")) & ~blocks["deferred"]).to_numpy()
+
+    @cached_property
+    def zones(self) -> Zones:
+        contexts, at = self.contexts, self.grid.requests
+        head = self.grid.carried(contexts.block_spans, contexts.block_size * self.in_head)[at]
+        rest = self.grid.entering(contexts.item_spans, contexts.item_size)
+        rest += self.grid.entering(contexts.block_spans, contexts.block_size * ~self.in_head)
+        head = np.minimum(head, self.context)
+        new = np.minimum(rest[at], self.context - head)
+        return Zones(head, self.context - head - new, new)
+
+    @cached_property
+    def cached_share(self) -> Zones:
+        """How much of each zone the cache really served."""
+        read = self.priced["cache_read"].to_numpy(float)
+        ahead = (0, self.zones.head, self.zones.head + self.zones.carried)
+        shares = (
+            np.clip((read - at) / np.maximum(size, 1e-9), 0, 1) for at, size in zip(ahead, self.zones, strict=True)
+        )
+        return Zones(*shares)
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """With `size` in the model's tokens, the `steps` that carried it, the `carried` tokens and their `cost`."""
+        items, contexts = self._tables["items"], self.contexts
+        layer = np.where(items["read"].notna(), "reads", "history")
+        return self._costed(items, contexts.item_spans, contexts.item_size, np.zeros(len(items), bool)).assign(
+            layer=layer
+        )
+
+    @cached_property
+    def blocks(self) -> pd.DataFrame:
+        """With the same added columns as the items."""
+        contexts = self.contexts
+        return self._costed(self._tables["blocks"], contexts.block_spans, contexts.block_size, self.in_head)
+
+    @cached_property
+    def requests(self) -> pd.DataFrame:
+        """`priced`, with the tokens of each layer."""
+        grid, contexts = self.grid, self.contexts
+        is_read = self._tables["items"]["read"].notna().to_numpy()
+        layers = {
+            "resident": grid.carried(contexts.block_spans, contexts.block_size)[grid.requests],
+            "history": grid.carried(contexts.item_spans, contexts.item_size * ~is_read)[grid.requests],
+            "reads": grid.carried(contexts.item_spans, contexts.item_size * is_read)[grid.requests],
+        }
+        return self.priced.assign(**layers, unexplained=self.context - sum(layers.values()))
+
+    @cached_property
+    def threads(self) -> pd.DataFrame:
+        """Each thread's first request, indexed by thread."""
+        return self.priced.drop_duplicates("thread").set_index("thread")
+
+    def of_threads(self, rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
+        """Rows of items, blocks or events, with columns of their thread."""
+        return rows.assign(**{name: self.threads[name].array.take(rows["thread"].to_numpy()) for name in columns})
+
+    @cached_property
+    def _fresh_mix(self) -> dict[str, Numbers]:
+        requests = self._tables["requests"]
+        uncached, long_lived = requests["input_uncached"].to_numpy(float), requests["cache_write_1h"].to_numpy(float)
+        written = requests["cache_write"].to_numpy(float)
+        uncached = np.where(uncached + written == 0, 1, uncached)
+        parts = {"input": uncached, "cache_write": written - long_lived, "cache_write_1h": long_lived}
+        return {name: tokens / (uncached + written) for name, tokens in parts.items()}
+
+    def _costed(self, rows: pd.DataFrame, spans: Spans, size: Numbers, in_head: Numbers) -> pd.DataFrame:
+        grid, read, fresh = self.grid, self.rates["cache_read"], self.rates["fresh"]
+        head, carried, new = (np.nan_to_num(share * read + (1 - share) * fresh) for share in self.cached_share)
+        on_entry = grid.by_place(new - carried)[spans.start] * (spans.stop > spans.start)
+        rate = np.where(in_head, grid.total(spans, head), grid.total(spans, carried) + on_entry)
+        steps = grid.total(spans, 1.0)
+        cost = size * rate if np.isfinite(self.total) else np.nan
+        return rows.assign(size=size, steps=steps.astype(int), carried=size * steps, cost=cost)

@@ -1,0 +1,122 @@
+"""Rebuild what was in each request, in the model's own tokens."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ctxkit.measures import calibration
+from ctxkit.measures.calibration import Fit
+from ctxkit.measures.grid import Grid, Numbers, Spans
+
+_WRITTEN = ("reply", "reasoning", "tool_call")
+# Reasoning is judged kept or dropped only at turns where enough of it is at stake.
+_MIN_REASONING = 100
+
+
+@dataclass
+class Contexts:
+    item_spans: Spans
+    item_size: Numbers
+    block_spans: Spans
+    block_size: Numbers
+    fits: dict[str, Fit]
+    drops_reasoning: dict[str, bool]
+    growth: pd.DataFrame
+
+
+def rebuild(grid: Grid, requests: pd.DataFrame, items: pd.DataFrame, blocks: pd.DataFrame) -> Contexts:
+    model, names = requests["model"].factorize(sort=True)
+    models = names.tolist()
+    item_spans, block_spans = grid.spans(items), grid.spans(blocks)
+    tokens = items["tokens"].to_numpy(float, na_value=0)
+    reasoning = (items["kind"] == "reasoning").to_numpy()
+    written = items["reply_output"].notna().to_numpy()
+    # A call made inside another has no text, and no framing either.
+    framed = ~written & ~((items["kind"] == "tool_call").to_numpy() & (tokens == 0))
+    prompts = np.unique(item_spans.start[(items["kind"] == "prompt").to_numpy()])
+    growth = _growth(grid, requests, items[framed], blocks, prompts).assign(model=lambda steps: model[steps.index])
+    fits = calibration.fit_models(growth, models)
+
+    item_model = model[grid.nearest_request(items["thread"], item_spans.start)]
+    scale, overhead, wrapping = calibration.per_row(fits, item_model).T
+    item_size = scale * tokens + overhead * framed + wrapping * (items["kind"] == "injection").to_numpy()
+    item_size[written] = _sized_by_usage(grid, items[written], item_spans.start[written], item_size[written])
+
+    # Whether a model's reasoning outlives its turn shows in the growth at the next prompt.
+    turn_end = np.r_[prompts, grid.size][np.searchsorted(prompts, item_spans.start[reasoning])]
+    at_stake = np.bincount(turn_end, item_size[reasoning] * (turn_end < item_spans.stop[reasoning]), grid.size + 1)
+    drops = _drops_reasoning(growth, at_stake[grid.requests[growth.index]], fits)
+    dropped = np.array(list(drops.values()), bool)[item_model[reasoning]]
+    item_spans.stop[reasoning] = np.minimum(item_spans.stop[reasoning], np.where(dropped, turn_end, grid.size))
+
+    # The model's own text is known from its usage, not from the fit.
+    own = grid.carried(item_spans.at(written), item_size[written])
+    place, before = grid.requests[growth.index], growth.index - 1
+    growth["from_usage"] = own[place] - own[place - 1] - requests["output"].to_numpy()[before]
+
+    block_scale = calibration.per_row(fits, model[grid.nearest_request(blocks["thread"], block_spans.start)])[:, 0]
+    block_size = block_scale * blocks["tokens"].to_numpy(float, na_value=0)
+    remainder = (blocks["kind"] == "remainder").to_numpy()
+    known = grid.carried(item_spans, item_size) + grid.carried(block_spans, block_size)
+    anchor = blocks["anchor"].to_numpy(float, na_value=0)[remainder]
+    block_size[remainder] = np.maximum(anchor - known[block_spans.start[remainder]], 0)
+    return Contexts(item_spans, item_size, block_spans, block_size, fits, drops, growth)
+
+
+def _growth(
+    grid: Grid, requests: pd.DataFrame, inputs: pd.DataFrame, blocks: pd.DataFrame, prompts: Numbers
+) -> pd.DataFrame:
+    """A row for each request that follows on from the one before, indexed like the requests."""
+    remainder = (blocks["kind"] == "remainder").to_numpy()
+    place = grid.requests
+    ordinary = (requests["kind"] != "compaction").to_numpy()
+    follows = np.r_[False, (np.diff(place) == 1) & ordinary[:-1]][: len(place)] & ordinary
+    rows = np.flatnonzero(follows & ~np.isin(place, grid.spans(blocks[remainder]).start))
+    place = place[rows]
+    sent = pd.concat([table[["thread", "first", "last", "tokens", "kind"]] for table in (inputs, blocks[~remainder])])
+    spans, tokens = grid.spans(sent), sent["tokens"].to_numpy(float, na_value=0)
+    counted = grid.carried(spans, tokens)
+    carried_items = grid.carried(spans, (np.arange(len(sent)) < len(inputs)).astype(float))
+    injections = grid.carried(spans, (sent["kind"] == "injection").to_numpy(float))
+    reply_counted = grid.entering(spans, sent["kind"].isin(_WRITTEN).to_numpy(float))[place] > 0
+    added = grid.entering(spans, tokens)[place]
+    context, output = requests["context"].to_numpy(), requests["output"].to_numpy()
+    steps = pd.DataFrame(
+        {
+            "added": grid.entering(spans, tokens * ~sent["kind"].isin(_WRITTEN).to_numpy())[place],
+            "tokens": counted[place] - counted[place - 1],
+            "items": carried_items[place] - carried_items[place - 1],
+            "injections": injections[place] - injections[place - 1],
+            "reported": context[rows] - context[rows - 1] - output[rows - 1],
+            "to_fit": context[rows] - context[rows - 1] - output[rows - 1] * ~reply_counted,
+        },
+        index=rows,
+    )
+    opaque = grid.entering(spans, sent["tokens"].isna().to_numpy(float))[place] > 0
+    return steps.assign(clean=~opaque & ~np.isin(place, prompts) & (steps["tokens"] == added) & (added > 0))
+
+
+def _sized_by_usage(grid: Grid, written: pd.DataFrame, reply: Numbers, estimate: Numbers) -> Numbers:
+    """Share each reply's reported output among its parts. Hidden reasoning gets what the others leave."""
+    output = written["reply_output"].to_numpy(float, na_value=0)
+    tokens = written["tokens"].to_numpy(float, na_value=np.nan)
+    hidden = np.isnan(tokens)
+    reasoning = (written["kind"] == "reasoning").to_numpy() & ~hidden
+    exact, visible = np.where(reasoning, tokens, 0), np.where(reasoning, 0, estimate)
+
+    def in_reply(values: Numbers) -> Numbers:
+        return np.bincount(reply, values, grid.size)[reply]
+
+    left, shown, hidden_parts = np.maximum(output - in_reply(exact), 0), in_reply(visible), in_reply(hidden)
+    stretch = np.minimum(left / np.maximum(shown, 1e-9), np.where(hidden_parts > 0, 1, np.inf))
+    size: Numbers = exact + visible * stretch + hidden * np.maximum(left - shown, 0) / np.maximum(hidden_parts, 1)
+    return size
+
+
+def _drops_reasoning(growth: pd.DataFrame, at_stake: Numbers, fits: dict[str, Fit]) -> dict[str, bool]:
+    model = growth["model"].to_numpy()
+    missing = calibration.predict(fits, growth) - growth["to_fit"].to_numpy()
+    telling = at_stake >= _MIN_REASONING
+    votes = np.bincount(model[telling], np.where(missing > at_stake / 2, 1, -1)[telling], len(fits))
+    return dict(zip(fits, (votes > 0).tolist(), strict=True))
