@@ -20,6 +20,7 @@ DEFAULT_SCALES = {"claude": (1.35, 30.0), "": (1.0, 10.0)}
 _RANKS = 199_998
 # tiktoken names its cache file after the hash of this address. Nothing is fetched from it.
 _VOCABULARY_ADDRESS = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
+_VOCABULARY_SHA256 = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"
 
 
 def count_all(texts: Sequence[str]) -> list[int]:
@@ -38,9 +39,10 @@ def reference_encoding() -> "tiktoken.Encoding":
 
     folder = cache_folder()
     vocabulary = folder / hashlib.sha1(_VOCABULARY_ADDRESS.encode()).hexdigest()
-    token = toktok._encoding(ENCODING).decode_single_token_bytes
-    # Written every time: tiktoken would answer a damaged cache file with a download.
-    write_atomically(vocabulary, b"".join(b"%b %d\n" % (base64.b64encode(token(n)), n) for n in range(_RANKS)))
+    # tiktoken would answer a damaged cache file with a download.
+    if not vocabulary.exists() or hashlib.sha256(vocabulary.read_bytes()).hexdigest() != _VOCABULARY_SHA256:
+        token = toktok._encoding(ENCODING).decode_single_token_bytes
+        write_atomically(vocabulary, b"".join(b"%b %d\n" % (base64.b64encode(token(n)), n) for n in range(_RANKS)))
     before = os.environ.get("TIKTOKEN_CACHE_DIR")
     os.environ["TIKTOKEN_CACHE_DIR"] = str(folder)
     try:

@@ -29,14 +29,16 @@ def declaration(tool: dict[str, Any]) -> str:
     return compact_json({key: value for key, value in tool.items() if key not in flags})
 
 
-def listing(kind: str, title: str, text: str, owner_of: Callable[[str], str]) -> list[Part]:
+def listing(
+    kind: str, title: str, text: str, owner_of: Callable[[str], str], names: list[str] | None = None
+) -> list[Part]:
     """One part per "- name: description" line, and one for the text around them."""
     entries, rest, in_guide = [], [], False
     for line in text.splitlines(keepends=True):
         if line.startswith("#"):
             in_guide = line.startswith(("### How", "### Skill roots"))
         entry = None if in_guide else _ENTRY.match(line)
-        if entry:
+        if entry and (names is None or entry[1] in names):
             entries.append(Part(kind, entry[1], owner_of(entry[1]), line))
         else:
             rest.append(line)

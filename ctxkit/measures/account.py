@@ -1,7 +1,8 @@
 """The account: every request priced, and every token in it traced to a block, an item, or nothing."""
 
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ class Account:
     def __init__(self, tables: dict[str, pd.DataFrame], prices: Prices, zone: str) -> None:
         self._tables, self.prices, self.zone = tables, prices, zone
         self.events = tables["events"]
+        self.measured: dict[object, pd.DataFrame] = {}
         requests = tables["requests"]
         self.time = requests["time"].to_numpy("datetime64[ms]").astype(np.int64)
         self.context = requests[COUNTS[:3]].to_numpy(np.int64).sum(axis=1)
@@ -47,7 +49,7 @@ class Account:
     def rates_at(self, context: Numbers) -> dict[str, Numbers]:
         """Each request's rates per token if its context were this. `fresh` is its own mix of uncached and written."""
         rates = self.tariff.rates(self.in_currency(self.tariff.rule(context)))
-        rates["fresh"] = sum(share * rates[name] for name, share in self._fresh_mix.items())  # type: ignore[assignment]
+        rates["fresh"] = sum(share * rates[name] for name, share in self.fresh_mix.items())  # type: ignore[assignment]
         return rates
 
     @cached_property
@@ -139,12 +141,26 @@ class Account:
         """Each thread's first request, indexed by thread."""
         return self.priced.drop_duplicates("thread").set_index("thread")
 
+    @cached_property
+    def thread_steps(self) -> Numbers:
+        """By thread: its number of requests."""
+        return np.bincount(self._tables["requests"]["thread"])
+
+    @cached_property
+    def blocks_of_owner(self) -> dict[Any, Any]:
+        """Row numbers."""
+        return self._tables["blocks"].groupby("owner").indices
+
+    @cached_property
+    def items_of_owner(self) -> dict[Any, Any]:
+        return self._tables["items"].groupby("owner").indices
+
     def of_threads(self, rows: pd.DataFrame, *columns: str) -> pd.DataFrame:
         """Rows of items, blocks or events, with columns of their thread."""
         return rows.assign(**{name: self.threads[name].array.take(rows["thread"].to_numpy()) for name in columns})
 
     @cached_property
-    def _fresh_mix(self) -> dict[str, Numbers]:
+    def fresh_mix(self) -> dict[str, Numbers]:
         requests = self._tables["requests"]
         uncached, long_lived = requests["input_uncached"].to_numpy(float), requests["cache_write_1h"].to_numpy(float)
         written = requests["cache_write"].to_numpy(float)
@@ -160,3 +176,15 @@ class Account:
         steps = grid.total(spans, 1.0)
         cost = size * rate if np.isfinite(self.total) else np.nan
         return rows.assign(size=size, steps=steps.astype(int), carried=size * steps, cost=cost)
+
+
+def once_per_account(measure: Callable[[Account], pd.DataFrame]) -> Callable[[Account], pd.DataFrame]:
+    """For a measure that others build on. Each caller gets a copy of its own."""
+
+    @wraps(measure)
+    def remembered(account: Account) -> pd.DataFrame:
+        if measure not in account.measured:
+            account.measured[measure] = measure(account)
+        return account.measured[measure].copy(deep=False)
+
+    return remembered

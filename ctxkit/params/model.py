@@ -125,7 +125,7 @@ class Bill(Section):
 class Verdicts(Section):
     min_requests: Whole = Field(200, description="Nothing is judged or recommended on fewer.")
     min_sessions: Whole = Field(10, description="Nothing is judged or recommended on fewer.")
-    remove_below_calls_per_1000: Amount = Field(0.5, description="Calls per thousand requests while installed.")
+    remove_below_calls_per_1000: Amount = Field(1, description="Calls per thousand requests while installed.")
     negligible_tokens: Whole = Field(100, description="A smaller footprint is kept, used or not.")
     min_fold_gain: Share = Field(0.25, description="Folding must save this share of what the thing costs.")
 

@@ -65,7 +65,7 @@ def _moment(value: Any) -> Any:
 
 
 @functools.cache
-def _zone(name: str) -> str:
+def zone_named(name: str) -> str:
     if name.lower() == "local":
         import tzlocal
 
@@ -125,7 +125,7 @@ Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_dec
 Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_decimal)]
 Day = Annotated[date, BeforeValidator(_day)]
 Moment = Annotated[datetime, BeforeValidator(_moment)]
-Zone = Annotated[str, AfterValidator(_zone)]
+Zone = Annotated[str, AfterValidator(zone_named)]
 Location = Annotated[Path, BeforeValidator(_path)]
 Hours = Annotated[str, AfterValidator(_hours)]
 Pattern = Annotated[str, AfterValidator(_pattern)]

@@ -16,6 +16,7 @@ from ctxkit.harnesses.thread import Thread, key_of
 
 KNOWN_COPY = 2**62  # as `opened`, it loses to any other copy of the request
 _NOT_TYPED = ("<local-command", "<task-notification", "<system-reminder", "<teammate", "<bash-std", "[Request interr")
+_SERVERS_CAME_OR_WENT = ("deferred_tools_delta", "mcp_instructions_delta")
 _COMMAND = re.compile(r"<command-name>/?([\w:.-]+)</command-name>")
 
 
@@ -215,6 +216,8 @@ class Conversation:
             self._deferred.update((tool.name, tool._replace(deferred=True)) for tool in tools)
         elif (parts := resident_parts(row, attachment, self.owners)) is not None:
             self.thread.add_blocks(parts)
+            if attachment.type in _SERVERS_CAME_OR_WENT and self.thread.steps and self._shape is None:
+                self.thread.note("tools_changed")  # with no shapes in the log, this is the only sign of it
         elif (text := sent_text(row, attachment)) is not None:
             self.thread.add("injection", text, attachment.type.replace("_", " "))
             if attachment.type == "read_truncation_notice" and attachment.tool_use_id in self._results:

@@ -40,7 +40,7 @@ def resident_parts(row: Row, attachment: Attachment, owners: Owners) -> list[Par
     """The blocks of an attachment that belongs to the resident layer; None for any other."""
     kind = attachment.type
     if kind == "skill_listing":
-        return listing("skill_list", "skill list", sent_text(row, attachment) or "", owners.skill)
+        return listing("skill_list", "skill list", sent_text(row, attachment) or "", owners.skill, attachment.names)
     if kind == "deferred_tools_delta":
         names = attachment.added_lines or attachment.added_names or ()
         parts = by_owner("catalog", "deferred tool names", ((owners.tool(name), name) for name in names), True)

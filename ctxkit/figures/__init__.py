@@ -1,0 +1,21 @@
+"""A table in, a matplotlib figure out. An empty table gives None."""
+
+from ctxkit.figures.bars import bars, layer_strip, stacked_bars, waterfall
+from ctxkit.figures.points import fold_map, footprint_against_calls, multiplier_against_length
+from ctxkit.figures.series import daily_cost, fold_gains, position_index, replay_turns, resident_over_time, threads
+
+__all__ = [
+    "bars",
+    "daily_cost",
+    "fold_gains",
+    "fold_map",
+    "footprint_against_calls",
+    "layer_strip",
+    "multiplier_against_length",
+    "position_index",
+    "replay_turns",
+    "resident_over_time",
+    "stacked_bars",
+    "threads",
+    "waterfall",
+]

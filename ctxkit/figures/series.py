@@ -1,0 +1,153 @@
+"""Figures whose x axis is steps or time."""
+
+from collections.abc import Callable
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+
+from ctxkit import words
+from ctxkit.figures.theme import (
+    ALERT,
+    INK,
+    LAYER_COLOURS,
+    MARKERS,
+    MUTED,
+    SLATE,
+    WIDTH,
+    canvas,
+    figure_of,
+    label,
+    legend,
+    shades,
+    ticks,
+)
+
+MOST_POINTS = 600
+_COST_PARTS = {
+    "cache_read_cost": ("cache reads", "#3d4754"),
+    "cache_write_cost": ("cache writes", "#8592a3"),
+    "input_uncached_cost": ("uncached input", "#c6ced8"),
+    "output_cost": ("output", LAYER_COLOURS["output"]),
+}
+
+
+@figure_of
+def replay_turns(turns: pd.DataFrame) -> Figure:
+    figure, axes = canvas(2.8, "turn", "tokens sent")
+    strong, pale = shades("history", 3)[:2]
+    sent = axes.bar(turns["turn"], turns["sent"], 0.66, color=pale)
+    new = axes.bar(turns["turn"], -turns["produced"], 0.66, turns["sent"], color=strong)
+    axes.locator_params(axis="x", integer=True)
+    axes.set_ylim(0, turns["sent"].max() * 1.08)
+    ticks(axes.yaxis)
+    legend(figure, [new, sent], ["new this turn", "sent again"])
+    return figure
+
+
+@figure_of
+def resident_over_time(openings: pd.DataFrame) -> Figure:
+    figure, axes = canvas(2.9, y="resident tokens")
+    agents = dict(iter(openings.groupby("harness")))
+    looks = zip(agents.values(), MARKERS, shades("resident", len(agents) + 1), strict=False)
+    drawn = [
+        axes.plot("time", "resident", marker, data=_thinned(rows), color=shade, markersize=5, mec=INK, mew=0.4)[0]
+        for rows, marker, shade in looks
+    ]
+    axes.set_ylim(0, openings["resident"].max() * 1.1)
+    ticks(axes.yaxis)
+    _dates(axes)
+    legend(figure, drawn, [words.agent(str(name)) for name in agents])
+    return figure
+
+
+@figure_of
+def threads(steps: pd.DataFrame) -> Figure:
+    """Each thread's context, layer on layer, under a line for what the provider reported."""
+    each = [rows for _, rows in steps.groupby("thread", sort=False)]
+    figure = Figure(figsize=(WIDTH, 0.7 + 1.55 * len(each)), layout="constrained")
+    layers = ["resident", "history", "reads"]
+    for axes, rows in zip(figure.subplots(len(each), squeeze=False)[:, 0], each, strict=True):
+        shown = _thinned(rows)
+        areas = axes.stackplot(shown["step"], shown[layers].T, colors=[LAYER_COLOURS[layer] for layer in layers], lw=0)
+        (reported,) = axes.plot(shown["step"], shown["context"], color=INK, linewidth=0.9)
+        compactions = rows.loc[rows["compacted"], "step"]
+        marks = axes.vlines(compactions, 0, rows["context"].max(), color=INK, linestyles=":", linewidth=1)
+        axes.set(title=label(f"{words.agent(rows['harness'].iloc[0])}, {rows['project'].iloc[0]}", 70), ylabel="tokens")
+        axes.margins(x=0)
+        axes.locator_params(axis="y", nbins=3)
+        axes.locator_params(axis="x", integer=True)
+        ticks(axes.yaxis)
+    axes.set_xlabel("step")
+    legend(figure, [*areas, reported, marks], [*layers, "reported context", "compaction"])
+    return figure
+
+
+@figure_of
+def fold_gains(gains: pd.DataFrame, break_evens: dict[str, float]) -> Figure:
+    """A panel per case, since their break-evens lie orders of magnitude apart."""
+    cases = dict(iter(gains.groupby("case", sort=False)))
+    figure = Figure(figsize=(WIDTH, 2.7), layout="constrained")
+    for axes, (name, case) in zip(figure.subplots(1, len(cases), squeeze=False)[0], cases.items(), strict=True):
+        even = break_evens[str(name)]
+        axes.plot(case["steps"], case["gain"], color=LAYER_COLOURS["resident"])
+        axes.fill_between(case["steps"], case["gain"], where=case["gain"] <= 0, color=ALERT, alpha=0.2, linewidth=0)
+        axes.axhline(0, color=MUTED, linewidth=0.8)
+        axes.plot(even, 0, "o", color=INK, markersize=4)
+        axes.annotate(f"{words.exact(even)} steps", (even, 0), (5, -13), textcoords="offset points")
+        axes.set(title=str(name), xlabel="steps closed, N")
+        axes.locator_params(nbins=4)
+        ticks(axes.yaxis)
+    figure.axes[0].set_ylabel("gain, in cached tokens")
+    return figure
+
+
+@figure_of
+def daily_cost(days: pd.DataFrame, write: Callable[[float], str]) -> Figure | None:
+    days = days.dropna(subset="cost")
+    if days.empty:
+        return None
+    figure, axes = canvas(3, y="cost per day")
+    tops = days[list(_COST_PARTS)].cumsum(axis=1)
+    width = max(min(400 / ((days["day"].max() - days["day"].min()).days + 1), 18), 1.5)
+    drawn = [
+        axes.vlines(days["day"], tops[part] - days[part], tops[part], color=colour, linewidth=width * 0.85)
+        for part, (_, colour) in _COST_PARTS.items()
+    ]
+    axes.set_xlim(days["day"].min() - pd.Timedelta(days=3), days["day"].max() + pd.Timedelta(days=3))
+    axes.set_ylim(0)
+    ticks(axes.yaxis, write)
+    _dates(axes)
+    legend(figure, drawn, [name for name, _ in _COST_PARTS.values()])
+    for handle in figure.legends[0].get_lines():
+        handle.set_linewidth(7)
+        handle.set_solid_capstyle("butt")
+    return figure
+
+
+@figure_of
+def position_index(positions: pd.DataFrame) -> Figure | None:
+    if positions["index"].isna().all():
+        return None
+    figure, axes = canvas(2.9, "step within the thread", "cost per step, first band = 1")
+    bands = range(len(positions))
+    axes.axhline(1, color=MUTED, linewidth=0.8)
+    interval = axes.vlines(bands, positions["low"], positions["high"], color="#c6ced8", linewidth=7)
+    (adjusted,) = axes.plot(bands, positions["same_model_index"], "o-", color=SLATE)
+    (raw,) = axes.plot(bands, positions["index"], "x", color=ALERT)
+    axes.set_xticks(bands, positions["band"])
+    axes.set_ylim(0)
+    ticks(axes.yaxis, lambda value: f"{value:g}")
+    legend(figure, [adjusted, interval, raw], ["same model, fixed prices", "95% interval", "as billed"])
+    return figure
+
+
+def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.iloc[:: len(rows) // MOST_POINTS + 1]
+
+
+def _dates(axes: Axes) -> None:
+    locator = AutoDateLocator(minticks=3, maxticks=9)
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))

@@ -1,0 +1,99 @@
+"""Sentences for 06-bill."""
+
+from datetime import timedelta
+
+import pandas as pd
+
+from ctxkit import words
+from ctxkit.findings.data import nothing_to_measure
+from ctxkit.findings.gates import written
+from ctxkit.measures import bill, cache, change, gates, position
+from ctxkit.measures.account import Account
+from ctxkit.measures.change import Comparison
+
+_PARTS = dict(zip(bill.COSTS, ("Cache reads", "Cache writes", "Uncached input tokens", "Output tokens"), strict=True))
+
+
+def answer(account: Account, breaks: pd.DataFrame, comparison: Comparison | None) -> str:
+    if not len(account.context):
+        return nothing_to_measure(account, "")
+    hit_rate = words.percent(account.priced["cache_read"].sum() / max(account.context.sum(), 1), 1)
+    if pd.isna(account.total):
+        return f"None of your models has a price, so there is no bill to explain. The cache served {hit_rate} of input."
+    total, each = (words.money(amount, account.currency) for amount in (account.total, account.priced["cost"].mean()))
+    overpaid = words.money(breaks["overpaid"].sum(), account.currency)
+    broke = f"{words.counted(len(breaks), 'break')} overpaid {overpaid}" if len(breaks) else "it never broke"
+    return f"The bill was {total}, or {each} a request. The cache served {hit_rate} of input, and {broke}. {why_it_changed(account, comparison)}"
+
+
+def largest_part(days: pd.DataFrame) -> str:
+    if not days["cost"].sum() > 0:
+        return ""
+    shares = days[bill.COSTS].sum() / days["cost"].sum()
+    return f"{_PARTS[str(shares.idxmax())]} are the largest part of the bill, at {words.percent(shares.max())}."
+
+
+def turning_point(positions: pd.DataFrame) -> str:
+    if band := position.turning_point(positions):
+        index = positions.loc[positions["band"] == band, "same_model_index"].iloc[0]
+        return f"The cost turns up at steps {band}, where a step costs {words.times(index)} an early one."
+    if "low" not in positions or positions["low"].count() < 2:
+        return "Too few sessions run long enough to say where the cost turns up."
+    return "Later steps are not clearly dearer than early ones."
+
+
+def main_cause(causes: pd.DataFrame, account: Account) -> str:
+    if causes.empty:
+        return ""
+    top = causes.iloc[0]
+    cost = (
+        f"overpaid {words.money(top['overpaid'], account.currency)}" if pd.notna(top["overpaid"]) else "lost the most"
+    )
+    return f"The dearest cause is “{top['cause']}”: {words.counted(top['breaks'], 'break')} that {cost}."
+
+
+def agreement(breaks: pd.DataFrame) -> str:
+    agreed, labelled = cache.agreement(breaks)
+    if not labelled:
+        return ""
+    return f"The API itself named a change for {words.counted(labelled, 'break')}. The cause inferred from the logs agreed on {agreed}."
+
+
+def periods(comparison: Comparison | None) -> tuple[str, str]:
+    if comparison is None:
+        return "", ""
+    first, middle, last = comparison.days
+    return f"{words.day(first)} to {words.day(middle - timedelta(1))}", f"{words.day(middle)} to {words.day(last)}"
+
+
+def why_it_changed(account: Account, comparison: Comparison | None) -> str:
+    if comparison is None:
+        return "There aren't two periods with priced requests to compare."
+    before, after = (words.money(period.cost, account.currency) for period in comparison[:2])
+    moved = f"From the period before {words.day(comparison.days[1])} to the one since, the bill went from {before} to {after}"
+    if comparison.thin:
+        return f"{moved}, but with under {change.MIN_REQUESTS} requests or {change.MIN_SESSIONS} sessions on one side the data is too thin to tell why."
+    factors = change.split(comparison.before, comparison.after)
+    return (
+        f"{moved}; the largest factor was {change.largest(factors)}."
+        if factors["effect"].abs().max() > 1e-9
+        else f"{moved}."
+    )
+
+
+def gates_verdict(checks: list[gates.Check]) -> str:
+    statuses = [check.status for check in checks if check.status]
+    lacking = f", and {statuses.count(gates.NO_DATA)} lacked data" if gates.NO_DATA in statuses else ""
+    return f"Of {words.counted(len(statuses), 'check')}, {statuses.count(gates.PASS)} passed and {statuses.count(gates.FAIL)} failed{lacking}."
+
+
+def gates_tables(checks: list[gates.Check]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Every gate, with the daily one at its worst day; and that one on each day, latest first."""
+    daily = [check for check in checks if check.gate == "min_cache_hit_rate"]
+    worst = min(daily, key=lambda check: check.value or 0)
+    overall = [worst._replace(subject=worst.subject and f"worst day, {worst.subject}"), *checks[len(daily) :]]
+    tables = (overall, daily[::-1] if len(daily) > 1 else [])
+    first, second = (
+        pd.DataFrame(map(written, rows), columns=["gate", "of", "value", "limit", "status"]) for rows in tables
+    )
+    return first, second

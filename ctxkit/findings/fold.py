@@ -1,0 +1,81 @@
+"""Sentences for 04-fold."""
+
+from typing import Any
+
+import pandas as pd
+
+from ctxkit import words
+from ctxkit.findings import action
+from ctxkit.findings.action import Action
+from ctxkit.findings.data import nothing_to_measure
+from ctxkit.measures import fold
+from ctxkit.measures.account import Account
+from ctxkit.measures.advice import has_enough_data
+from ctxkit.params import Params
+
+
+def answer(account: Account, groups: pd.DataFrame) -> str:
+    if groups.empty:
+        return (
+            nothing_to_measure(account, "tools")
+            or "These logs declare no tools but the agents' own, so there is no group to fold."
+        )
+    judged, total = groups.dropna(subset="saving"), words.counted(len(groups), "tool group")
+    if judged.empty:
+        return f"Your logs name {total}, but hold too little of their declarations, or no prices, to say whether folding pays."
+    unsized = (
+        f" The other {len(groups) - len(judged)} can't be priced from these logs." if len(judged) < len(groups) else ""
+    )
+    better = judged[judged["saving"] > 0]
+    if better.empty:
+        return f"Of the {words.counted(len(judged), 'tool group')} that could be replayed, none would have been cheaper the other way round.{unsized}"
+    top = better.iloc[0]
+    move = "folding" if top["state"] == "resident" else "unfolding"
+    return (
+        f"Of the {words.counted(len(judged), 'tool group')} that could be replayed, {len(better)} would have been cheaper the other way round. "
+        f"The most, {words.money(top['saving'], account.currency)}, comes from {move} {top['group']} in {words.agent(top['harness'])}.{unsized}"
+    )
+
+
+def openings(losses: pd.DataFrame) -> str:
+    if losses.empty:
+        return "Your logs show no group being opened, so the replay assumes the dear case: that opening one voids the cache."
+    total, broke = losses["openings"].sum(), losses["breaks"].sum()
+    share = (losses["lost_share"] * losses["openings"]).sum() / total
+    return f"In your logs, {broke:,} of {words.counted(total, 'opening')} broke the cache, and the average one lost {words.percent(share)} of the prefix."
+
+
+def on_the_map(groups: pd.DataFrame) -> str:
+    known = groups.dropna(subset=["tokens", "context", "priced_verdict"])
+    if known.empty:
+        return "Folding pays sooner the larger the group, and the smaller the context."
+    steps = known["context"] / known["tokens"]
+    low, high = words.short(steps.min()), words.short(steps.max())
+    return f"Even if opening keeps the cache, a group of yours has to stay closed for {low if low == high else f'{low} to {high}'} steps to pay for one opening."
+
+
+def verdicts(groups: pd.DataFrame) -> pd.DataFrame:
+    known = groups.dropna(subset="priced_verdict")
+    return known[["harness", "group", "state", "article_verdict", "priced_verdict", "saving"]].assign(
+        why=[_why(row) for row in known.to_dict("records")]
+    )
+
+
+def changes(account: Account, params: Params, groups: pd.DataFrame) -> list[Action]:
+    better = groups.query("saving > 0 and threads >= @params.verdicts.min_sessions").head(
+        5 * has_enough_data(account, params)
+    )
+    return [
+        action.priced(account, change, saving)._replace(evidence="")
+        for change, saving in better[["change", "saving"]].to_numpy()
+    ]
+
+
+def _why(group: dict[Any, Any]) -> str:
+    if group["article_verdict"] == group["priced_verdict"]:
+        return "They agree."
+    needed = f"{group['needed_in']} of {words.counted(group['threads'], 'thread')} needed it"
+    if group["priced_verdict"] == "fold":
+        rule = f"{fold.RULE_TOKENS:,} tokens" if group["tokens"] < fold.RULE_TOKENS else f"{fold.RULE_STEPS} steps"
+        return f"It falls short of the rule's {rule}, but {needed}, and only an opening costs C."
+    return f"The rule counts neither the real size of an opening nor how soon it comes: {needed}."

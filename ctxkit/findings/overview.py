@@ -1,0 +1,131 @@
+"""Sentences for 00-overview."""
+
+import pandas as pd
+
+from ctxkit import words
+from ctxkit.findings import action
+from ctxkit.findings.action import Action
+from ctxkit.ledger.about import About
+from ctxkit.measures.account import Account
+from ctxkit.measures.advice import Plan, has_enough_data
+from ctxkit.params import Params
+
+_LAYERS = {
+    "resident": "The resident layer (instructions and tools)",
+    "history": "Resending history",
+    "reads": "Carrying file reads",
+    "unexplained": "Input that the data doesn't break down",
+    "output": "The model's output",
+}
+
+
+def answer(account: Account, plan: Plan, about: About) -> str:
+    requests = account.priced
+    if requests.empty:
+        looked = words.listed(dict.fromkeys(place.where for place in about.places), 8)
+        found = any(place.logs for place in about.places)
+        cause = "No request falls in this period" if found else "No logs were found"
+        return f"{cause}, so this report has only the worked examples. " + (
+            f"ctxkit looked in {looked}." if looked else "No source is named."
+        )
+    first, last = words.day(requests["day"].min()), words.day(requests["day"].max())
+    when = f"on {first}" if first == last else f"from {first} to {last}"
+    work = (
+        f"{words.counted(len(requests), 'request')} in {words.counted(requests['session'].nunique(), 'session')} {when}"
+    )
+    costs = [
+        words.money(cost, str(currency)) for currency, cost in requests.groupby("currency")["own_cost"].sum().items()
+    ]
+    if not costs:
+        return f"{work} sent {words.short(account.context.sum())} tokens, but none of their models has a price."
+    spent = f"{work} cost {'at least ' * bool(requests['own_cost'].isna().any())}{words.listed(costs)} at list prices."
+    if plan.changes.empty:
+        return spent
+    changes = "The change below" if len(plan.changes) == 1 else f"The {len(plan.changes)} changes below, together,"
+    return f"{spent} {changes} would have saved up to {words.money(plan.saving, account.currency)} ({words.percent(plan.share)})."
+
+
+def largest_layer(layers: pd.DataFrame, share: str) -> str:
+    known = layers.dropna(subset=share)
+    if known.empty:
+        return ""
+    top = known.sort_values(share).iloc[-1]
+    return f"{_LAYERS[top['layer']]} is the largest part: {words.percent(top[share])} of {'the bill' if share == 'share_of_bill' else 'all input'}."
+
+
+def share_to_show(account: Account) -> str:
+    return "share_of_bill" if account.total > 0 else "share_of_input"
+
+
+def recommended(account: Account, plan: Plan, plugins: pd.DataFrame) -> list[Action]:
+    return [
+        action.priced(account, change, saving, plugins)
+        for change, saving in plan.changes[["change", "saving"]].to_numpy()
+    ]
+
+
+def why_nothing(account: Account, params: Params) -> str:
+    if has_enough_data(account, params):
+        return "No change that was tried would have saved 0.5% of the bill, so none is recommended."
+    priced, rule = account.priced.dropna(subset="cost"), params.verdicts
+    return (
+        f"Too little data to recommend anything: that takes {words.counted(rule.min_requests, 'priced request')} in "
+        f"{words.counted(rule.min_sessions, 'session')}, and there are {len(priced):,} in {priced['session'].nunique():,}."
+    )
+
+
+def together(account: Account, plan: Plan) -> str:
+    if plan.changes.empty:
+        return ""
+    bound = "Each figure is an upper bound, since the replay assumes that the agent does the same work."
+    if len(plan.changes) == 1:
+        return bound
+    return f"Savings overlap, so don't add them up: one replay of them all gives {words.money(plan.saving, account.currency)}. {bound}"
+
+
+def every_change(account: Account, params: Params, candidates: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+    tried = candidates if has_enough_data(account, params) else candidates.head(0)
+    outcomes = [
+        "loses money" if saving < 0 else "recommended" if at in plan.changes.index else "saves"
+        for at, saving in tried["saving"].items()
+    ]
+    table = tried.assign(what=[action.title(change) for change in tried["change"]], outcome=outcomes)
+    return table[["what", "saving", "share", "outcome"]]
+
+
+def claims_verdict(claims: pd.DataFrame) -> str:
+    wrong = int((~claims["holds"]).sum())
+    return f"{len(claims) - wrong} of the {len(claims)} claims hold. The other {wrong} are wrong as published; they come first, with the right values."
+
+
+def claims_table(claims: pd.DataFrame) -> pd.DataFrame:
+    def written(name: str, value: float, decimals: int) -> str:
+        if name.endswith(("_share", "_drop", "_cut", "_share_200k")):
+            return words.percent(value, max(decimals - 2, 0))
+        return f"{value:,.{max(decimals, 0)}f}"
+
+    rows = claims.sort_values("holds", kind="stable")
+    each = rows.to_dict("records")
+    return rows.assign(
+        published=[written(row["id"], row["published"], row["decimals"]) for row in each],
+        computed=[written(row["id"], row["computed"], row["decimals"] + (row["decimals"] > 0)) for row in each],
+        verdict=["holds" if holds else "WRONG" for holds in rows["holds"]],
+    )[["study", "claim", "published", "computed", "verdict", "remark", "id"]]
+
+
+def sources(about: About) -> pd.DataFrame:
+    return pd.DataFrame(
+        [(place.harness, place.where, place.logs) for place in about.places], columns=["harness", "where", "logs"]
+    )
+
+
+def problems(about: About) -> pd.DataFrame:
+    rows = [(problem.file, problem.line, problem.cause, problem.count) for problem in about.problems]
+    return pd.DataFrame(rows, columns=["file", "line", "cause", "count"]).astype({"line": float})
+
+
+def skipped(about: About) -> str:
+    if not about.problems:
+        return ""
+    files = words.counted(len({problem.file for problem in about.problems}), "file")
+    return f"Something had to be skipped in {files}, so the totals may be short. The end of this page says what."

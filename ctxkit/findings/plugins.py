@@ -1,0 +1,68 @@
+"""Sentences for 05-plugins."""
+
+import pandas as pd
+
+from ctxkit import words
+from ctxkit.findings import action
+from ctxkit.findings.action import Action
+from ctxkit.findings.data import nothing_to_measure
+from ctxkit.measures import plugins, whatif
+from ctxkit.measures.account import Account
+from ctxkit.params import Verdicts
+
+
+def answer(account: Account, table: pd.DataFrame) -> str:
+    if table.empty:
+        return nothing_to_measure(account, "plugins") or "No plugin, MCP server or skill of your own was found."
+    judged = table[table["verdict"] != plugins.TOO_LITTLE]
+    found = f"{len(table):,} of your own plugins, servers and skills {'was' if len(table) == 1 else 'were'} found"
+    if judged.empty:
+        return f"{found}, but none has been in enough requests and sessions to be judged."
+    span = f"{found}, and {len(judged):,} could be judged, on up to {words.counted(max(round(judged['days'].max()), 1), 'day')} of evidence."
+    idle = judged[(judged["verdict"] == plugins.REMOVE) & judged["active"]]
+    if idle.empty:
+        return f"{span} Nothing that is still installed is both idle and large enough to be worth switching off."
+    cost = f", having cost {words.money(idle['cost'].sum(), account.currency)}" if idle["cost"].notna().any() else ""
+    return f"{span} {len(idle)} {'is' if len(idle) == 1 else 'are'} idle and can go{cost}: {words.listed(idle['owner'].unique())}."
+
+
+def rule(limits: Verdicts) -> pd.DataFrame:
+    tests = [
+        (
+            f"Installed for under {limits.min_requests:,} requests or {limits.min_sessions:,} sessions",
+            plugins.TOO_LITTLE,
+        ),
+        (f"Adds under {limits.negligible_tokens:,} tokens to a request", plugins.KEEP),
+        (f"Never called, or under {limits.remove_below_calls_per_1000:g} calls per 1,000 requests", plugins.REMOVE),
+        (f"Folding would have saved {words.percent(limits.min_fold_gain)} or more of its cost", plugins.FOLD),
+        ("Anything else", plugins.KEEP),
+    ]
+    return pd.DataFrame(tests, columns=["what", "verdict"])
+
+
+def heaviest(table: pd.DataFrame) -> str:
+    known = table.dropna(subset="tokens_per_request")
+    if known.empty:
+        return ""
+    top = known.sort_values("tokens_per_request").iloc[-1]
+    return f"The heaviest is {top['owner']}: {words.short(top['tokens_per_request'])} tokens a request, for {words.counted(top['calls'], 'call')}."
+
+
+def idle_but_cheap(table: pd.DataFrame) -> str:
+    cheap = table.query("reason == 'negligible' and deferred and calls == 0")
+    if cheap.empty:
+        return ""
+    most = words.short(cheap["tokens_per_request"].max())
+    return f"Idle, but deferred already: {words.listed(cheap['owner'].unique())}. At {most} tokens a request or fewer, switching off would save next to nothing."
+
+
+def switches(account: Account, table: pd.DataFrame) -> list[Action]:
+    idle = table[(table["verdict"] == plugins.REMOVE) & table["active"]]
+    actions = []
+    for plugin in idle.to_dict("records"):
+        change = whatif.Remove(plugin["owner"], plugin["harness"])
+        if pd.isna(plugin["tokens_per_request"]):
+            actions.append(action.switching_off(plugin)._replace(worth="unknown"))
+        else:
+            actions.append(action.priced(account, change, whatif.saving(account, change), idle)._replace(evidence=""))
+    return actions

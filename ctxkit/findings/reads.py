@@ -1,0 +1,43 @@
+"""Sentences for 03-reads."""
+
+import pandas as pd
+
+from ctxkit import words
+from ctxkit.findings.data import costing, nothing_to_measure
+from ctxkit.measures.account import Account
+
+
+def answer(account: Account, ways: pd.DataFrame) -> str:
+    if ways.empty:
+        return nothing_to_measure(account, "reads") or "These logs hold no file reads."
+    counts = ways.set_index("way")["reads"]
+    share = words.percent(ways["carried"].sum() / max(account.context.sum(), 1))
+    return (
+        f"Carrying {words.counted(counts.sum(), 'file read')} made up {share} of all input{costing(account, ways['cost'].sum())}. "
+        f"Of those, {counts.get('whole', 0):,} asked for a whole file, and {counts.get('repeated', 0):,} fetched text that "
+        "was already in the context."
+    )
+
+
+def dearest_file(files: pd.DataFrame) -> str:
+    if files.empty:
+        return ""
+    top = files.iloc[0]
+    return f"The dearest file was {top['file']}: {words.counted(top['reads'], 'read')}, billed as {words.short(top['carried'])} tokens."
+
+
+def side_by_side(files_by_way: pd.DataFrame) -> pd.DataFrame:
+    table = files_by_way.pivot_table("carried", ["project", "file"], "way", sort=False)
+    return table.set_axis(table.index.get_level_values("file"))
+
+
+def remedies(ways: pd.DataFrame) -> str:
+    if ways.empty:
+        return ""
+    tokens, shares = (ways.set_index("way")[column] for column in ("tokens", "share_of_whole"))
+    search = (
+        f"the search returns {words.percent(shares['search'])} of that"
+        if tokens["search"]
+        else "the search finds nothing"
+    )
+    return f"Read whole, it is {words.exact(tokens['whole'])} tokens; {search}, and the range is {words.percent(shares['range'])}."

@@ -1,0 +1,96 @@
+"""Sentences for 01-resident."""
+
+import pandas as pd
+
+from ctxkit import words
+from ctxkit.findings.data import costing, nothing_to_measure
+from ctxkit.measures.account import Account
+
+KINDS = ("tool", "instructions", "skill_list", "catalog", "memory", "environment", "remainder")
+_KIND_NAMES = {
+    "tool": "tool declarations",
+    "instructions": "instructions",
+    "skill_list": "the skill list",
+    "catalog": "names of deferred tools",
+    "memory": "memory files",
+    "environment": "the environment",
+    "remainder": "text that the log doesn't hold",
+}
+
+
+def answer(account: Account, latest: pd.DataFrame) -> str:
+    if missing := nothing_to_measure(account, "the resident layer"):
+        return missing
+    share = account.requests["resident"].sum() / max(account.context.sum(), 1)
+    whole = f"made up {words.percent(share)} of all input{costing(account, account.blocks['cost'].sum())}."
+    if latest.empty:
+        return f"The resident layer {whole}"
+    sizes = words.listed(
+        f"{words.short(size)} in {words.agent(harness)}" for harness, size in latest[["harness", "resident"]].to_numpy()
+    )
+    return f"Before a word of yours, each request of your latest session carried this many tokens: {sizes}. Over the period, that layer {whole}"
+
+
+def largest_kind(by_kind: pd.DataFrame) -> str:
+    if by_kind.empty:
+        return ""
+    top = by_kind.sort_values("size").iloc[-1]
+    return f"The largest single part is {_KIND_NAMES[top['kind']]} in {words.agent(top['harness'])}: {words.short(top['size'])} tokens."
+
+
+def side_by_side(by_kind: pd.DataFrame) -> pd.DataFrame:
+    return by_kind.pivot_table("size", "harness", "kind").rename(index=words.agent)
+
+
+def remainder(by_kind: pd.DataFrame) -> str:
+    shares = by_kind.assign(share=by_kind["size"] / by_kind.groupby("harness")["size"].transform("sum"))
+    hidden = shares.query("kind == 'remainder' and share >= 0.1")
+    if hidden.empty:
+        return ""
+    agents = words.listed(
+        f"{words.percent(share)} of it in {words.agent(harness)}"
+        for harness, share in hidden[["harness", "share"]].to_numpy()
+    )
+    return f"These logs don't hold the whole layer. The remainder, {agents}, is the first request's reported size less all that they do hold. ctxkit capture can break it down."
+
+
+def trend(openings: pd.DataFrame) -> str:
+    """The agent whose layer moved most, between the medians of its first and last thirds of sessions."""
+    moves = [
+        (sizes.head(len(sizes) // 3).median(), sizes.tail(len(sizes) // 3).median(), str(harness))
+        for harness, sizes in openings.groupby("harness")["resident"]
+        if len(sizes) >= 3
+    ]
+    if not moves:
+        return "There are too few sessions to show a trend."
+    before, after, harness = max(moves, key=lambda move: abs(move[1] / move[0] - 1))
+    if abs(after / before - 1) < 0.05:
+        return "The layer has stayed within 5% of its size."
+    return f"In {words.agent(harness)} the layer {'grew' if after > before else 'shrank'} from about {words.short(before)} to {words.short(after)} tokens."
+
+
+def skills(table: pd.DataFrame) -> str:
+    both = table.dropna(subset=["listed_tokens", "body_tokens"])
+    if both.empty:
+        return "No skill of yours was found on disk, so there is no body to set against the list."
+    listed, bodies = words.short(both["listed_tokens"].sum()), words.short(both["body_tokens"].sum())
+    return f"For {words.counted(len(both), 'skill')} on disk, the lists hold {listed} tokens, and {bodies} tokens of bodies wait until a skill is used."
+
+
+def hidden_by_prompt_input(captures: pd.DataFrame) -> str:
+    shown, whole = (captures.loc[captures["probe"] == probe, "total"] for probe in ("prompt-input", "request"))
+    if len(shown) == 1 and len(whole) == 1:
+        return f"prompt-input shows {words.exact(shown.iloc[0])} tokens; the whole request has {words.exact(whole.iloc[0])}."
+    return f"The largest capture holds {words.exact(captures['total'].max())} tokens." if len(captures) else ""
+
+
+def advice(blocks: pd.DataFrame) -> str:
+    yours = blocks[(blocks["owner"] != "builtin") | (blocks["kind"] == "memory")]
+    if yours.empty:
+        return "These logs show no resident text that is yours to change."
+    named = yours.assign(owner=yours["owner"].where(yours["owner"] != "builtin", yours["name"]))
+    largest = named.groupby(["owner", "harness"], as_index=False)[["size"]].sum().nlargest(3, "size")
+    parts = words.listed(
+        f"{owner} in {words.agent(harness)} ({words.short(size)} tokens)" for owner, harness, size in largest.to_numpy()
+    )
+    return f"Of the parts that are yours to change, start with {parts}."

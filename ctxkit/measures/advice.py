@@ -1,0 +1,71 @@
+"""Try every change, and choose the few worth making."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from ctxkit.measures import cache, plugins, whatif
+from ctxkit.measures.account import Account
+from ctxkit.params import Params
+
+MIN_SHARE = 0.005
+MOST_CHANGES = 5
+
+
+class Plan(NamedTuple):
+    changes: pd.DataFrame
+    saving: float  # from one replay of them all
+    share: float
+
+
+def has_enough_data(account: Account, params: Params) -> bool:
+    priced, rule = account.priced.dropna(subset="cost"), params.verdicts
+    return account.total > 0 and len(priced) >= rule.min_requests and priced["session"].nunique() >= rule.min_sessions
+
+
+def candidates(account: Account, params: Params, verdicts: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
+    """Each change replayed alone, best first. Changes of one `family` exclude each other."""
+    settings, rule = params.what_if, params.verdicts
+    tried: list[tuple[str, whatif.Change]] = [
+        ("cap", whatif.CapReads(settings.cap_reads_at)),
+        ("reread", whatif.StopRereading()),
+        ("output", whatif.ShortenOutput(settings.shorten_output_by)),
+        ("output", whatif.ShortenOutput(settings.shorten_reasoning_by, reasoning_only=True)),
+        *(
+            ("restart", whatif.Restart(after, settings.summary_tokens, settings.reread_tokens))
+            for after in settings.restart_after
+        ),
+    ]
+    if cache.has_timed_cache(account).any():
+        tried += [("lifetime", whatif.CacheLifetime(minutes)) for minutes in (5, 60)]
+    idle = verdicts[(verdicts["verdict"] == plugins.REMOVE) & verdicts["active"]]
+    tried += [
+        (f"{harness} {owner}", whatif.Remove(owner, harness))
+        for harness, owner in zip(idle["harness"], idle["owner"], strict=True)
+    ]
+    rows = [(family, change, whatif.saving(account, change)) for family, change in tried]
+    thin = verdicts[(verdicts["verdict"] == plugins.TOO_LITTLE) | ~verdicts["active"]]
+    unjudged = set(zip(thin["harness"], thin["owner"], strict=True))
+    rows += [
+        (f"{group['harness']} {group['group']}", group["change"], group["saving"])
+        for group in groups.to_dict("records")
+        if (group["harness"], group["group"]) not in unjudged and group["threads"] >= rule.min_sessions
+    ]
+    table = pd.DataFrame(rows, columns=["family", "change", "saving"]).query("saving.abs() > 0")
+    return table.assign(share=table["saving"] / account.total).sort_values(
+        "saving", ascending=False, kind="stable", ignore_index=True
+    )
+
+
+def plan(account: Account, params: Params, candidates: pd.DataFrame) -> Plan:
+    """The best change of each family that is worth making, and still adds something to those before it."""
+    worthwhile = candidates[candidates["share"] >= MIN_SHARE].drop_duplicates("family")
+    chosen: list[int] = []
+    saving = 0.0
+    for at in worthwhile.index if has_enough_data(account, params) else ():
+        joint = whatif.saving(account, *worthwhile.loc[[*chosen, at], "change"])
+        if joint > saving:
+            chosen, saving = [*chosen, at], joint
+        if len(chosen) == MOST_CHANGES:
+            break
+    return Plan(candidates.loc[chosen], saving, saving / account.total if chosen else 0.0)

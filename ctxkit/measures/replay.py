@@ -1,0 +1,65 @@
+"""History, resent with every step."""
+
+import numpy as np
+import pandas as pd
+
+from ctxkit.measures.account import LAYERS, Account
+from ctxkit.measures.worked import even_multiplier
+
+
+def layers(account: Account) -> pd.DataFrame:
+    """The whole bill: three layers of input, the input that they don't explain, and output."""
+    requests, items = account.requests, account.items
+    is_read, output = items["layer"] == "reads", requests["output_cost"].sum(min_count=1)
+    known = [account.blocks["cost"].sum(), items.loc[~is_read, "cost"].sum(), items.loc[is_read, "cost"].sum()]
+    cost = np.array([*known, account.total - output - sum(known), output]) + 0 * account.total
+    tokens = requests[[*LAYERS, "output"]].sum().to_numpy(float)
+    table = pd.DataFrame({"layer": [*LAYERS, "output"], "tokens": tokens, "cost": cost})
+    share_of_input = (table["tokens"] / requests["context"].sum()).where(table["layer"] != "output")
+    return table.assign(share_of_input=share_of_input, share_of_bill=table["cost"] / account.total)
+
+
+def threads(account: Account) -> pd.DataFrame:
+    """By thread: the tokens that entered its history, the tokens billed for them, and the one over the other."""
+    sent = account.items.query("steps > 0").groupby("thread").agg(produced=("size", "sum"), billed=("carried", "sum"))
+    groups = account.priced.groupby("thread")
+    table = account.threads[["harness", "project", "session", "subagent", "time"]].assign(
+        steps=groups.size(), peak_context=groups["context"].max(), cost=groups["cost"].sum(min_count=1)
+    )
+    table = table.join(sent.query("produced > 0"), how="inner")
+    table = table.assign(
+        multiplier=table["billed"] / table["produced"], formula=even_multiplier(table["steps"].to_numpy())
+    )
+    return table.reset_index().sort_values("steps", ascending=False, kind="stable", ignore_index=True)
+
+
+def multiplier(threads: pd.DataFrame) -> float:
+    return float(threads["billed"].sum() / threads["produced"].sum()) if len(threads) else np.nan
+
+
+def step_by_step(account: Account, threads: pd.DataFrame) -> pd.DataFrame:
+    """Each request of some threads, by layer, and whether a compaction came just before it."""
+    steps = threads[["thread"]].merge(account.requests[["thread", "harness", "project", "step", "context", *LAYERS]])
+    compactions = account.events.query("kind == 'compaction'")[["thread", "step"]].drop_duplicates()
+    return steps.merge(compactions, how="left", indicator="compacted").assign(
+        compacted=lambda s: s["compacted"] == "both"
+    )
+
+
+def composition(account: Account) -> pd.DataFrame:
+    """What the history is made of, reads included."""
+    items = account.items.query("steps > 0")
+    kind = items["kind"].where(items["layer"] != "reads", "read")
+    groups = items.groupby(kind)
+    table = groups[["size", "carried", "cost"]].sum(min_count=1).assign(items=groups.size())
+    table = table[table["size"] > 0].assign(share=lambda kinds: kinds["carried"] / kinds["carried"].sum())
+    columns = ["kind", "items", "size", "carried", "share", "cost"]
+    return table.reset_index()[columns].sort_values("carried", ascending=False, ignore_index=True)
+
+
+def dearest_items(account: Account, count: int = 15) -> pd.DataFrame:
+    """The single items with the largest size × steps carried."""
+    items = account.of_threads(account.items.query("carried > 0").nlargest(count, "carried"), "harness", "project")
+    return items[["harness", "project", "kind", "tool", "file", "size", "steps", "carried", "cost"]].reset_index(
+        drop=True
+    )

@@ -1,0 +1,74 @@
+"""Recorded threads as a change would leave them, and their price."""
+
+import numpy as np
+
+from ctxkit.measures.account import Account, Zones
+from ctxkit.measures.grid import Numbers, Spans
+
+
+class Things:
+    """Items or blocks. A change edits these arrays; the originals say what was really sent."""
+
+    def __init__(self, spans: Spans, size: Numbers, in_head: Numbers) -> None:
+        self.original = (spans, size, in_head)
+        self.start, self.stop, self.size, self.in_head = (
+            spans.start.copy(),
+            spans.stop.copy(),
+            size.copy(),
+            in_head.copy(),
+        )
+
+
+class Scenario:
+    def __init__(self, account: Account) -> None:
+        contexts, count = account.contexts, len(account.context)
+        self.account = account
+        self.items = Things(contexts.item_spans, contexts.item_size, np.zeros(len(contexts.item_size), bool))
+        self.blocks = Things(contexts.block_spans, contexts.block_size, account.in_head)
+        self.added: list[tuple[Spans, Numbers, Numbers]] = []
+        self.output = account.priced["output"].to_numpy(float, copy=True)
+        self.cached = Zones(*(share.copy() for share in account.cached_share))
+        self.lost_share = np.zeros(count)
+        # Further requests made just before each one: how many, and the tokens that they write.
+        self.extra_requests, self.extra_output = np.zeros(count), np.zeros(count)
+        self.not_in_extra = np.zeros(count)
+        self.summarises = np.zeros(count, bool)
+        self.write_rate: tuple[Numbers, str] | None = None
+
+    def add(self, spans: Spans, size: Numbers | float, in_head: bool) -> None:
+        self.added.append((spans, np.broadcast_to(size, len(spans.start)), np.full(len(spans.start), in_head)))
+
+    def keep_cache(self, requests: Numbers) -> None:
+        self.cached.head[requests] = self.cached.carried[requests] = 1
+
+    def costs(self) -> Numbers:
+        """By request, worked out from its context: what the cache serves, what it doesn't, and the output."""
+        zones = self._zones()
+        context = zones.head + zones.carried + zones.new
+        read = sum(size * share for size, share in zip(zones, self.cached, strict=True)) * (1 - self.lost_share)
+        rates = self.account.rates_at(context.round())
+        fresh = rates["fresh"]
+        if self.write_rate:
+            which, rate = self.write_rate
+            uncached = self.account.fresh_mix["input"]
+            fresh = np.where(which, uncached * rates["input"] + (1 - uncached) * rates[rate], fresh)
+        resent = self.extra_requests * (context - self.not_in_extra) + self.summarises * np.roll(context, 1)
+        costs: Numbers = (read + resent) * rates["cache_read"] + (context - read) * fresh
+        return costs + (self.output + self.extra_output) * rates["output"]
+
+    def _zones(self) -> Zones:
+        """Only what changed is summed again, so the unexplained part of each context stays as it was."""
+        edits = list(self.added)
+        for things in (self.items, self.blocks):
+            spans, size, in_head = things.original
+            moved = (things.start != spans.start) | (things.stop != spans.stop) | (things.in_head != in_head)
+            at = np.flatnonzero(moved | (things.size != size))
+            now = Spans(things.start[at], np.maximum(things.start[at], things.stop[at]))
+            edits += [(spans.at(at), -size[at], in_head[at]), (now, things.size[at], things.in_head[at])]
+        spans = Spans(*(np.concatenate([edit[0][end] for edit in edits]) for end in (0, 1)))
+        size, in_head = (np.concatenate([edit[1] for edit in edits]), np.concatenate([edit[2] for edit in edits]))
+        grid, real = self.account.grid, self.account.zones
+        head = grid.carried(spans, size * in_head)[grid.requests]
+        new = grid.entering(spans, size * ~in_head)[grid.requests]
+        carried = grid.carried(spans, size * ~in_head)[grid.requests] - new
+        return Zones(*(np.maximum(was + change, 0) for was, change in zip(real, (head, carried, new), strict=True)))

@@ -1,0 +1,1 @@
+"""Execute the notebooks, render them, publish them and verify them."""

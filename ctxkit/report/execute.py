@@ -1,0 +1,148 @@
+"""Run notebooks through papermill, side by side, each in a clean kernel."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import os
+import signal
+import uuid
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_client.provisioning.local_provisioner import LocalProvisioner
+from nbclient.exceptions import CellTimeoutError, DeadKernelError
+
+from ctxkit import progress
+from ctxkit.errors import BadInput, KitError
+from ctxkit.ledger.snapshot import FOLDER
+from ctxkit.report.kernels import Kernels
+from ctxkit.report.notebooks import Notebook
+
+CELL_SECONDS = 1800
+
+
+def execute_all(paths: list[Path], kernels: Kernels, at_once: int) -> dict[str, Notebook]:
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    executed: dict[str, Notebook] = {}
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        running = {pool.submit(_execute, path, kernels): path.stem for path in paths}
+        progress.show(f"Running notebooks: 0 of {len(paths)}")
+        for done in as_completed(running):
+            executed[running[done]] = done.result()
+            progress.show(f"Running notebooks: {len(executed)} of {len(paths)}")
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    return executed
+
+
+def _execute(path: Path, kernels: Kernels) -> Notebook:
+    try:
+        source = nbformat.reads(path.read_text("utf-8-sig"), as_version=4)
+        takes_parameters = any("parameters" in cell.metadata.get("tags", ()) for cell in source.cells)
+    except (OSError, ValueError, AttributeError, RecursionError, nbformat.ValidationError):
+        raise BadInput(f"{path}: not a Jupyter notebook") from None
+    if not takes_parameters:
+        raise BadInput(f'{path}: it needs a cell tagged "parameters" that sets params, or it would run on other data')
+    begun: list[str] = []
+    try:
+        notebook = papermill.execute_notebook(
+            source,
+            None,
+            {"params": FOLDER},
+            kernel_name="python3",
+            language="python",
+            progress_bar=False,
+            request_save_on_cell_execute=False,
+            execution_timeout=CELL_SECONDS,
+            kernel_manager_class=_manager_for(kernels),
+            shutdown_kernel="immediate",
+            record_timing=False,
+            on_cell_execute=lambda cell, cell_index: begun.append(cell.source),
+        )
+    except papermill.PapermillExecutionError as error:
+        raise _failed(path, source, error.source, f"{error.ename}: {error.evalue}") from None
+    except (DeadKernelError, CellTimeoutError) as error:
+        cause = "its kernel died" if isinstance(error, DeadKernelError) else f"it ran for over {CELL_SECONDS} seconds"
+        raise _failed(path, source, "".join(begun[-1:]), cause) from None
+    for cell in notebook.cells:
+        # papermill takes sys.exit(0) for success, and skips the rest.
+        if stopped := [output for output in cell.get("outputs", ()) if output.output_type == "error"]:
+            raise _failed(path, source, cell.source, f"it stopped with {stopped[0].ename}")
+    return _reproducible(json.loads(json.dumps(notebook)))
+
+
+def _failed(path: Path, source: Any, code: str, cause: str) -> KitError:
+    number = next((at for at, cell in enumerate(source.cells, 1) if cell.source == code), "?")
+    shown = "\n".join(f"    {line}" for line in code.splitlines()[:12])
+    return KitError(f"{path.name}, cell {number} failed: {cause}\n{shown}")
+
+
+def _reproducible(notebook: Notebook) -> Notebook:
+    """Without times, paths, random ids or warnings."""
+    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+    notebook |= {"metadata": {"kernelspec": kernel, "language_info": {"name": "python"}}, "nbformat_minor": 5}
+    for number, cell in enumerate(notebook["cells"]):
+        tags = cell["metadata"].get("tags")
+        cell |= {"id": f"cell-{number}", "metadata": {"tags": tags} if tags else {}}
+        if "outputs" in cell:
+            cell["outputs"] = [output for output in cell["outputs"] if output.get("name") != "stderr"]
+    return notebook
+
+
+def _manager_for(kernels: Kernels) -> type[AsyncKernelManager]:
+    class Manager(AsyncKernelManager):
+        def __init__(self, **options: Any) -> None:
+            name = kernels.sockets / uuid.uuid4().hex[:8]
+            super().__init__(transport="ipc", ip=str(name), connection_file=f"{name}.json", **options)
+            self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+            self.provisioner = _Forked(kernel_spec=self.kernel_spec, parent=self)
+            self.provisioner.kernels = kernels
+
+    return Manager
+
+
+class _Forked(LocalProvisioner):
+    """The kernel is the server's child, not ours, so it is watched and stopped by its process id."""
+
+    kernels: Kernels
+
+    @property
+    def has_process(self) -> bool:
+        return self.pid is not None
+
+    async def launch_kernel(self, cmd: list[str], **options: Any) -> Any:
+        self.pid = self.kernels.fork(self.parent.connection_file)  # type: ignore[union-attr]
+        return self.connection_info
+
+    async def poll(self) -> int | None:
+        with contextlib.suppress(ProcessLookupError):
+            if self.pid:
+                os.kill(self.pid, 0)
+                return None
+        return 0
+
+    async def wait(self) -> int | None:
+        for _ in range(200):
+            if await self.poll() is not None:
+                break
+            await asyncio.sleep(0.005)
+        self.pid = None
+        return 0
+
+    async def send_signal(self, signum: int) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            if self.pid:
+                os.kill(self.pid, signum)
+
+    async def kill(self, restart: bool = False) -> None:
+        await self.send_signal(signal.SIGKILL)
+
+    async def terminate(self, restart: bool = False) -> None:
+        await self.send_signal(signal.SIGTERM)

@@ -1,0 +1,51 @@
+"""Which notebooks make up a report, and what is gathered from them once they have run."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ctxkit.errors import BadInput
+from ctxkit.folders import notebooks_folder
+from ctxkit.mime import RESULTS
+
+Notebook = dict[str, Any]
+
+OVERVIEW = "00-overview"
+WRITE_UP = "write-up"
+SAFE_NAME = re.compile(r"\w[\w .-]*")
+
+
+def built_in() -> list[Path]:
+    return sorted(notebooks_folder().glob("0[0-6]-*.ipynb"))
+
+
+def checked_own(paths: list[Path]) -> list[Path]:
+    taken = {"index", WRITE_UP, *(path.stem for path in built_in())}
+    for path in paths:
+        if not path.is_file():
+            raise BadInput(f"{path}: no such notebook")
+        if path.stem.lower() in taken or not SAFE_NAME.fullmatch(path.stem):
+            raise BadInput(f"{path}: give it a name that no other page has, of letters, digits, spaces and dashes")
+        taken.add(path.stem.lower())
+    return paths
+
+
+def page_of(name: str) -> str:
+    return "index.html" if name == OVERVIEW else f"{name}.html"
+
+
+def outputs(notebook: Notebook) -> Iterator[dict[str, Any]]:
+    return (output.get("data", {}) for cell in notebook["cells"] for output in cell.get("outputs", ()))
+
+
+def results(notebooks: dict[str, Notebook], own: set[str]) -> dict[str, Any]:
+    """What a user's notebook records stays under its name, where it can't replace one of the kit's results."""
+    gathered: dict[str, Any] = {}
+    for name, notebook in notebooks.items():
+        for data in outputs(notebook):
+            for key, value in json.loads(data.get(RESULTS, "{}")).items():
+                into = gathered.setdefault("notebooks", {}).setdefault(name, {}) if name in own else gathered
+                into[key] = into[key] | value if isinstance(into.get(key), dict) and isinstance(value, dict) else value
+    return gathered

@@ -1,0 +1,17 @@
+"""A write-up that is safe to share."""
+
+from pathlib import Path
+
+from ctxkit.ledger.assemble import assemble
+from ctxkit.ledger.hiding import names_in, with_names_hidden
+from ctxkit.ledger.pseudonyms import made_public, with_pseudonyms
+from ctxkit.params import Params
+from ctxkit.report import build, notebooks
+
+
+def publish(params: Params, out: Path) -> dict[str, list[str]]:
+    """The notebooks see only the public snapshot, so no page can hold more than it does. Returns the names that stay."""
+    own = notebooks.checked_own(params.notebooks)
+    snapshot = with_names_hidden(made_public(assemble(params, rename=with_pseudonyms)))
+    build.write(snapshot, own, out)
+    return names_in(snapshot)

@@ -1,0 +1,141 @@
+"""Executed notebooks to pages, with their tables and figures as files beside them."""
+
+import base64
+import re
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import jinja2
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import PythonLexer
+
+from ctxkit import __version__
+from ctxkit.ledger.snapshot import Snapshot
+from ctxkit.mime import CSV
+from ctxkit.report import prose
+from ctxkit.report.notebooks import WRITE_UP, Notebook, page_of
+
+_LEXER, _FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
+)
+
+
+@dataclass
+class Page:
+    name: str
+    title: str = ""
+    body: str = ""
+    files: dict[str, bytes] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return self.name.lstrip("0123456789-_ ").capitalize() or self.name
+
+    @property
+    def address(self) -> str:
+        return quote(page_of(self.name))
+
+
+def render(notebooks: dict[str, Notebook], snapshot: Snapshot) -> dict[str, bytes]:
+    sections: dict[Any, str] = snapshot.params.publish.sections
+    pages = [_page(name, notebook, sections.get(name.partition("-")[2], "")) for name, notebook in notebooks.items()]
+
+    def document(shown: list[Page], links: dict[str, str]) -> bytes:
+        context = {"about": snapshot.about, "publish": snapshot.params.publish, "version": __version__}
+        return _TEMPLATES.get_template("page.html").render(shown=shown, pages=pages, links=links, **context).encode()
+
+    addresses = {page.name: page.address for page in pages}
+    files = {page_of(page.name): document([_standing_alone(page, addresses)], addresses) for page in pages}
+    if snapshot.about.public:
+        anchors = {page.name: f"#{quote(page.name)}" for page in pages}
+        files[f"{WRITE_UP}.html"] = document([_among_the_others(page, anchors) for page in pages], anchors)
+    return files | {path: content for page in pages for path, content in page.files.items()}
+
+
+def _page(name: str, notebook: Notebook, authors_words: str) -> Page:
+    """The cell tagged "answer" moves up under the title. Code folds away below what it shows."""
+    page, opening, parts, code = Page(name), "", [], []
+    for cell in notebook["cells"]:
+        tags = cell["metadata"].get("tags", ())
+        if cell["cell_type"] == "markdown":
+            html = prose.to_html(cell["source"])
+            if not page.title and (heading := re.match(r"<h1>(.*)</h1>\n", html)):
+                page.title, html = re.sub("<[^>]*>", "", heading[1]), html[heading.end() :]
+            parts.append(html)
+        elif cell["cell_type"] == "code" and "parameters" not in tags:
+            code.append(cell["source"])
+            shown = "".join(_output(page, output) for output in cell["outputs"])
+            if "answer" in tags:
+                opening += shown
+            elif shown:
+                parts.append(f'<div class="cell">{shown}{_folded(code)}</div>\n')
+                code = []
+    page.title = page.title or escape(page.label)
+    authored = f'<aside class="author">{prose.to_html(authors_words)}</aside>' if authors_words else ""
+    page.body = "".join([opening, authored, *parts, _folded(code) if code else ""])
+    return page
+
+
+def _folded(code: list[str]) -> str:
+    coloured = highlight("\n\n".join(code), _LEXER, _FORMATTER)
+    return f'<details class="code"><summary>code</summary><pre>{coloured}</pre></details>'
+
+
+def _output(page: Page, output: dict[str, Any]) -> str:
+    data = output.get("data", {})
+    html: str | None = data.get("text/html")
+    if svg := data.get("image/svg+xml"):
+        _attach(page, "figures", "svg", svg.encode())
+    if html is not None:
+        if CSV in data:
+            path = _attach(page, "tables", "csv", data[CSV].encode("utf-8-sig"))
+            return html.replace("<!--csv-->", f'<a href="{quote(path)}" download="{escape(Path(path).name)}">CSV</a>')
+        return (
+            html
+            if html.startswith(("<p", "<figure", "<details", "<ol")) or not html
+            else f'<div class="scrolls">{html}</div>'
+        )
+    for mime in ("image/svg+xml", "image/png", "image/jpeg"):
+        if mime in data:
+            encoded = base64.b64encode(svg.encode()).decode() if svg else "".join(data[mime].split())
+            return f'<figure><img src="data:{mime};base64,{escape(encoded)}" alt="A figure drawn by this notebook"></figure>'
+    if "text/markdown" in data:
+        return prose.to_html(data["text/markdown"])
+    text = output.get("text") or data.get("text/plain")
+    return f"<pre>{escape(text)}</pre>" if text else ""
+
+
+def _attach(page: Page, folder: str, extension: str, content: bytes) -> str:
+    path = f"{folder}/{page.name}-{sum(path.startswith(folder) for path in page.files) + 1}.{extension}"
+    page.files[path] = content
+    return path
+
+
+def _standing_alone(page: Page, addresses: dict[str, str]) -> Page:
+    """Notebooks link to each other as notebooks, so that the links work in JupyterLab too."""
+    body = re.sub(
+        r'href="([\w-]+)\.ipynb',
+        lambda link: f'href="{addresses[link[1]]}' if link[1] in addresses else link[0],
+        page.body,
+    )
+    return Page(page.name, page.title, body)
+
+
+def _among_the_others(page: Page, anchors: dict[str, str]) -> Page:
+    def inward(link: re.Match[str]) -> str:
+        target = anchors.get(link[1] or page.name)
+        return f'href="{"-".join(filter(None, (target, link[2])))}"' if target else link[0]
+
+    body = re.sub(r'href="(?:([\w-]+)\.ipynb)?(?:#([^"]+))?"', inward, page.body)
+    body = re.sub(r'(<h[23] id=")', rf"\g<1>{escape(page.name)}-", body)
+    for path, content in page.files.items():
+        if path.endswith(".csv"):
+            body = body.replace(
+                f'href="{quote(path)}"', f'href="data:text/csv;base64,{base64.b64encode(content).decode()}"'
+            )
+    return Page(page.name, page.title, body)

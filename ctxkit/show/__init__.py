@@ -1,0 +1,124 @@
+"""What a notebook displays. It looks the same in JupyterLab and on the page, and users' text stays text."""
+
+import base64
+import json
+import math
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from IPython.display import publish_display_data
+from matplotlib.figure import Figure
+
+from ctxkit import words
+from ctxkit.figures.theme import to_svg
+from ctxkit.findings.action import Action
+from ctxkit.kit import Kit
+from ctxkit.mime import CSV, RESULTS
+from ctxkit.show.tables import to_csv, to_html
+
+
+class Show:
+    def __init__(self, kit: Kit) -> None:
+        self._kit = kit
+
+    def money(self, amount: float) -> str:
+        return words.money(amount, self._kit.account.currency)
+
+    def answer(self, sentence: str) -> None:
+        _display(f'<p class="answer" dir="ltr">{escape(sentence)}</p>')
+
+    def text(self, *paragraphs: str) -> None:
+        _display("".join(f"<p>{escape(paragraph)}</p>" for paragraph in paragraphs if paragraph))
+
+    def caution(self, *notes: str) -> None:
+        _display("".join(f'<p class="caution">{escape(note)}</p>' for note in notes if note))
+
+    def solution(self, sentence: str) -> None:
+        _display(f'<details class="solution"><summary>Answer</summary><p>{escape(sentence)}</p></details>')
+
+    def figure(self, figure: Figure | None, finding: str, describes: str, basis: str = "") -> None:
+        """`finding` is its title. `describes` says what is drawn, for a reader who cannot see it."""
+        if figure is None:
+            return
+        svg = to_svg(figure)
+        source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+        image = f'<img src="{source}" alt="{escape(f"{describes} {finding}")}">'
+        html = f'<figure>{_caption(finding, basis)}<div class="scrolls" tabindex="0">{image}</div></figure>'
+        _display(html, {"image/svg+xml": svg})
+
+    def table(
+        self,
+        table: pd.DataFrame,
+        caption: str,
+        basis: str = "",
+        *,
+        columns: Sequence[str] | None = None,
+        rows: int = 12,
+        empty: str = "",
+        currency: str | None = None,
+        folded: bool = False,
+    ) -> None:
+        """The page shows the first `rows` of some `columns`, and the CSV has all of both."""
+        if table.empty:
+            self.text(empty)
+            return
+        zone = self._kit.params.timezone
+        shown = table[[name for name in columns or table.columns if name in table]].head(rows)
+        body = to_html(shown, currency or self._kit.account.currency, zone)
+        more = f"The first {rows} of {len(table):,} rows. " if len(table) > rows else ""
+        body = f'<div class="scrolls" tabindex="0">{body}</div><p class="under">{more}<!--csv--></p>'
+        if folded:
+            html = f'<details class="table"><summary>{escape(caption)}{_badges(basis)}</summary>{body}</details>'
+        else:
+            html = f'<figure class="table">{_caption(caption, basis)}{body}</figure>'
+        _display(html, {CSV: to_csv(table)})
+
+    def actions(self, actions: Iterable[Action], empty: str = "") -> None:
+        items = "".join(map(_action, actions))
+        if items:
+            _display(f'<ol class="actions">{items}</ol>')
+        else:
+            self.text(empty)
+
+    def record(self, **results: Any) -> None:
+        """Put values in results.json. Dictionaries from different notebooks are merged."""
+        publish_display_data({RESULTS: json.dumps(_plain(results), ensure_ascii=False), "text/html": ""})
+
+
+def _display(html: str, more: dict[str, str] | None = None) -> None:
+    if html:
+        publish_display_data({"text/html": html, **(more or {})})
+
+
+def _badges(basis: str) -> str:
+    return "".join(f' <span class="basis">{escape(word)}</span>' for word in basis.split())
+
+
+def _caption(text: str, basis: str) -> str:
+    return f"<figcaption>{escape(text)}{_badges(basis)}</figcaption>"
+
+
+def _action(action: Action) -> str:
+    link = f' <a href="{escape(action.evidence)}">Evidence</a>' if action.evidence else ""
+    assumes = f'<span class="assumes">{escape(action.assumes)}{link}</span>' if action.assumes or link else ""
+    commands = "".join(f"<p>{escape(name)}</p><pre>{escape(text)}</pre>" for name, text in action.commands)
+    commands = commands and f"<details><summary>How to switch it off, and on again</summary>{commands}</details>"
+    worth = f'<div class="worth"><b>{escape(action.worth)}</b> <span>{escape(action.share)}</span></div>'
+    return f"<li>{worth}<div><b>{escape(action.title)}</b> {escape(action.how)} {assumes}{commands}</div></li>"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        return _plain(value.to_dict("records"))
+    if isinstance(value, dict):
+        return {str(key): _plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(inner) for inner in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float):
+        # Twelve digits, so that another processor's last bits don't make another report.
+        return None if not math.isfinite(value) else int(value) if value.is_integer() else float(f"{value:.12g}")
+    return None if pd.isna(value) else value if isinstance(value, int | str) else str(value)

@@ -1,0 +1,37 @@
+"""Results as text for a terminal."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ctxkit import words
+
+if TYPE_CHECKING:
+    from ctxkit.ledger.usage import Usage
+
+
+def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """The first `left` columns are flush left, and the others flush right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if at < left else cell.rjust(width)
+            for at, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )
+
+
+def usage_table(usage: "Usage") -> str:
+    names = list(usage["totals"])
+    rows = [
+        [day["date"], *(f"{day[name]:,}" for name in names)]
+        for day in [*usage["days"], {"date": "total", **usage["totals"]}]
+    ]
+    lines = [aligned([["day", *(name.replace("_", " ") for name in names)], *rows])]
+    if usage["cost"]:
+        lines.append(
+            f"Cost at list prices: {words.listed(words.money(cost, currency) for currency, cost in usage['cost'].items())}"
+        )
+    if usage["unpriced_models"]:
+        lines.append(f"Left out of the cost, having no price: {', '.join(usage['unpriced_models'])}")
+    return "\n".join(lines)

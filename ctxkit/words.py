@@ -1,0 +1,80 @@
+"""Numbers and lists as a person would write them."""
+
+import math
+from collections.abc import Iterable
+from datetime import date
+
+UNKNOWN = "unknown"
+_SYMBOLS = {"USD": "$", "CNY": "¥", "EUR": "€", "GBP": "£"}
+_AGENTS = {"claude-code": "Claude Code", "codex": "Codex", "dsh": "DSH"}
+_MINUS = "−"
+
+
+def exact(value: float) -> str:
+    """12,345; a small fraction keeps a digit or two."""
+    if not math.isfinite(value):
+        return UNKNOWN
+    decimals = 0 if abs(value) >= 100 or value == round(value) else 1 if abs(value) >= 1 else 2
+    return _signed(value, f"{abs(value):,.{decimals}f}")
+
+
+def short(value: float) -> str:
+    """9,675, then 12.3k, 1.23M and 4.5B."""
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if math.isfinite(value) and abs(value) >= max(size * 0.9995, 10_000):
+            return _signed(value, f"{float(f'{abs(value) / size:.3g}'):,g}{suffix}")
+    return exact(round(value) if math.isfinite(value) else value)
+
+
+def times(value: float) -> str:
+    if not math.isfinite(value):
+        return UNKNOWN
+    return f"{value:,.2f}×" if value < 10 else f"{value:,.0f}×"
+
+
+def percent(share: float, decimals: int | None = None) -> str:
+    if not math.isfinite(share):
+        return UNKNOWN
+    size = abs(share) * 100
+    if decimals is None:
+        if 0 < size < 0.005:
+            return "<0.01%"
+        decimals = 0 if size == 0 or 10 <= size < 99 or size >= 100 else 1 if size >= 1 else 2
+    return _signed(share, f"{size:,.{decimals}f}%")
+
+
+def money(amount: float, currency: str) -> str:
+    """To the cent, or to three digits where cents would say too little."""
+    if not math.isfinite(amount):
+        return UNKNOWN
+    size = abs(amount)
+    decimals = 0 if size >= 1000 else 2 if size >= 0.1 or size < 5e-7 else min(1 - math.floor(math.log10(size)), 6)
+    return _signed(amount, f"{_SYMBOLS.get(currency, currency + ' ')}{size:,.{decimals}f}")
+
+
+def file_size(size: float) -> str:
+    unit = min(int(math.log10(max(size, 1))) // 3, 3)
+    return f"{exact(round(size / 1000**unit, 1))} {('B', 'KB', 'MB', 'GB')[unit]}"
+
+
+def day(when: date) -> str:
+    return f"{when.day} {when:%b %Y}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{exact(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 4) -> str:
+    shown = list(names)
+    if len(shown) > most:
+        shown = [*shown[: most - 1], f"{len(shown) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def agent(harness: str) -> str:
+    return _AGENTS.get(harness, harness)
+
+
+def _signed(value: float, digits: str) -> str:
+    return _MINUS + digits if value < 0 and any(digit in "123456789" for digit in digits) else digits
