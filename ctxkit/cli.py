@@ -55,7 +55,8 @@ def report(params: str, out: Path | None) -> None:
 
     build.write(snapshot, notebooks.checked_own(chosen.notebooks), out)
     say(
-        f"The report covers {words.counted(len(snapshot.tables['requests']), 'request')}. Open:\n{out.absolute() / 'index.html'}"
+        f"The report covers {words.counted(len(snapshot.tables['requests']), 'request')}. "
+        f"Open:\n{out.absolute() / 'index.html'}"
     )
 
 

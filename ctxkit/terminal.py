@@ -29,9 +29,8 @@ def usage_table(usage: "Usage") -> str:
     ]
     lines = [aligned([["day", *(name.replace("_", " ") for name in names)], *rows])]
     if usage["cost"]:
-        lines.append(
-            f"Cost at list prices: {words.listed(words.money(cost, currency) for currency, cost in usage['cost'].items())}"
-        )
+        costs = (words.money(cost, currency) for currency, cost in usage["cost"].items())
+        lines.append(f"Cost at list prices: {words.listed(costs)}")
     if usage["unpriced_models"]:
         lines.append(f"Left out of the cost, having no price: {', '.join(usage['unpriced_models'])}")
     return "\n".join(lines)

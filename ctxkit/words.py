@@ -14,7 +14,7 @@ def exact(value: float) -> str:
     """12,345; a small fraction keeps a digit or two."""
     if not math.isfinite(value):
         return UNKNOWN
-    decimals = 0 if abs(value) >= 100 or value == round(value) else 1 if abs(value) >= 1 else 2
+    decimals = 0 if abs(value) >= 99.95 or value == round(value) else 1 if abs(value) >= 1 else 2
     return _signed(value, f"{abs(value):,.{decimals}f}")
 
 
@@ -43,12 +43,13 @@ def percent(share: float, decimals: int | None = None) -> str:
     return _signed(share, f"{size:,.{decimals}f}%")
 
 
-def money(amount: float, currency: str) -> str:
-    """To the cent, or to three digits where cents would say too little."""
+def money(amount: float, currency: str, decimals: int | None = None) -> str:
+    """To the cent, or to two digits where cents would say too little."""
     if not math.isfinite(amount):
         return UNKNOWN
     size = abs(amount)
-    decimals = 0 if size >= 1000 else 2 if size >= 0.1 or size < 5e-7 else min(1 - math.floor(math.log10(size)), 6)
+    if decimals is None:
+        decimals = 0 if size >= 1000 else 2 if size >= 0.1 or size < 5e-7 else min(1 - math.floor(math.log10(size)), 6)
     return _signed(amount, f"{_SYMBOLS.get(currency, currency + ' ')}{size:,.{decimals}f}")
 
 

@@ -40,7 +40,7 @@ def stacked_bars(table: pd.DataFrame, parts: Sequence[str], unit: str, layer: st
     ]
     if stacks:
         axes.bar_label(stacks[-1], [words.short(total) for total in edges[parts[-1]]], padding=4)
-        axes.set_xlim(0, edges.max(axis=None) * 1.12)
+        axes.set_xlim(0, edges.to_numpy().max() * 1.12)
         legend(figure, stacks, [part.replace("_", " ") for part in parts])
     return figure
 

@@ -74,18 +74,18 @@ def _log_canvas(x: str, y: str) -> tuple[Figure, Axes]:
 
 def _by_verdict(figure: Figure, axes: Axes, rows: pd.DataFrame, x: str, y: str, verdict: str, name: str) -> None:
     drawn = {
-        word: axes.plot(x, y, marker, data=rows[rows[verdict] == word], color=colour, mec=INK, mew=0.4, ms=7)[0]
+        word: axes.plot(rows.loc[mine, x], rows.loc[mine, y], marker, color=colour, mec=INK, mew=0.4, ms=7)[0]
         for word, (marker, colour) in _VERDICTS.items()
-        if (rows[verdict] == word).any()
+        if (mine := rows[verdict] == word).any()
     }
     if drawn:
         legend(figure, list(drawn.values()), list(drawn))
     # Names go to the first rows that have room for one, measured in fractions of the axes.
     taken: list[tuple[float, float]] = []
     to_fraction = axes.transScale + axes.transLimits
-    for point, text in zip(rows[[x, y]].to_numpy(float), rows[name], strict=True):
+    for point, text in zip(zip(rows[x], rows[y], strict=True), rows[name], strict=True):
         across, up = to_fraction.transform(point)
-        if len(taken) < _MOST_NAMES and all(abs(across - a) > 0.27 or abs(up - b) > 0.055 for a, b in taken):
+        if len(taken) < _MOST_NAMES and all(abs(across - a) > 0.36 or abs(up - b) > 0.07 for a, b in taken):
             taken.append((across, up))
             offset, side = (7, "left") if across < 0.72 else (-7, "right")
             axes.annotate(label(text, 30), point, (offset, 4), textcoords="offset points", ha=side, fontsize=8.5)

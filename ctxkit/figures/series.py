@@ -50,9 +50,9 @@ def replay_turns(turns: pd.DataFrame) -> Figure:
 def resident_over_time(openings: pd.DataFrame) -> Figure:
     figure, axes = canvas(2.9, y="resident tokens")
     agents = dict(iter(openings.groupby("harness")))
-    looks = zip(agents.values(), MARKERS, shades("resident", len(agents) + 1), strict=False)
+    looks = zip(map(_thinned, agents.values()), MARKERS, shades("resident", len(agents) + 1), strict=False)
     drawn = [
-        axes.plot("time", "resident", marker, data=_thinned(rows), color=shade, markersize=5, mec=INK, mew=0.4)[0]
+        axes.plot(rows["time"], rows["resident"], marker, color=shade, markersize=5, mec=INK, mew=0.4)[0]
         for rows, marker, shade in looks
     ]
     axes.set_ylim(0, openings["resident"].max() * 1.1)
@@ -98,6 +98,7 @@ def fold_gains(gains: pd.DataFrame, break_evens: dict[str, float]) -> Figure:
         axes.annotate(f"{words.exact(even)} steps", (even, 0), (5, -13), textcoords="offset points")
         axes.set(title=str(name), xlabel="steps closed, N")
         axes.locator_params(nbins=4)
+        axes.xaxis.set_major_formatter("{x:,g}")
         ticks(axes.yaxis)
     figure.axes[0].set_ylabel("gain, in cached tokens")
     return figure

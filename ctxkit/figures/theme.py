@@ -87,7 +87,7 @@ def ticks(axis: Axis, write: Callable[[float], str] = words.short, log: bool = F
     if log:
         axis.set_major_locator(LogLocator(numticks=8))
         axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: write(value)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: write(value).removesuffix(".00")))
     axis.grid(True)
 
 

@@ -5,8 +5,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from ctxkit import words
-from ctxkit.measures import reads, whatif
+from ctxkit.measures import cache, reads, whatif
 from ctxkit.measures.account import Account
+
+_FOLDING = {
+    "claude-code": "Turn tool search on (ENABLE_TOOL_SEARCH=true), and don't mark this server as always loaded.",
+    "codex": "Let Codex defer it: take “deferred” out of this server's omit_tools_from in config.toml.",
+    "dsh": "Put its tools in an on-demand group, behind a plugin that registers them when asked.",
+}
 
 
 class Action(NamedTuple):
@@ -50,6 +56,8 @@ def title(change: whatif.Change) -> str:
             return f"Cut {'reasoning' if reasoning_only else 'output'} by {words.percent(share)}."
         case whatif.Restart(after):
             return f"Compact or start afresh every {words.counted(after, 'step')}."
+        case whatif.CompactBeforePauses():
+            return "Compact before a long pause."
         case whatif.CacheLifetime(minutes):
             return f"Use the {'one-hour' if minutes > 5 else 'five-minute'} cache throughout."
     return repr(change)
@@ -64,8 +72,8 @@ def described(account: Account, change: whatif.Change, plugins: pd.DataFrame | N
             )
             action = switching_off(rows[0]) if rows else action
             return action._replace(assumes="Assumes that you won't miss it.", evidence="05-plugins.ipynb#what-to-do")
-        case whatif.Fold(_, lost):
-            how = "Have the agent defer its tools until they are asked for (tool search, or an on-demand group)."
+        case whatif.Fold(group, lost):
+            how = _FOLDING.get(group.harness or "", "Have the agent defer its tools until they are asked for.")
             assumes = f"Charges each opening one more request and {words.percent(lost)} of the cached prefix."
             return Action(action.title, how, assumes, "04-fold.ipynb#your-groups")
         case whatif.Unfold(_, tokens):
@@ -73,17 +81,24 @@ def described(account: Account, change: whatif.Change, plugins: pd.DataFrame | N
             assumes = f"Assumes the {words.short(tokens)} tokens of it that have been seen are all that it declares."
             return Action(action.title, how, assumes, "04-fold.ipynb#your-groups")
         case whatif.CapReads(tokens):
-            over = reads.all_reads(account).query("size > @tokens")
-            how = f"Tell the agent, in its memory file, to search first and read ranges. {_files(over, 'went over')}"
+            found = reads.all_reads(account)
+            over = found[found["size"] > tokens]
+            how = (
+                "Add to CLAUDE.md or AGENTS.md: “Search first, "
+                f"then read at most {max(tokens // 12, 1)} lines.” {_files(over, 'went over')}"
+            )
             return Action(action.title, how, "Assumes that the part read was enough.", "03-reads.ipynb#your-reads")
         case whatif.StopRereading():
             again = reads.all_reads(account).query("repeat")
-            how = f"Tell the agent to use the copy in its context. {_files(again, 'repeated one')}"
+            how = (
+                "Add to CLAUDE.md or AGENTS.md: "
+                f"“Don't re-read a file that hasn't changed.” {_files(again, 'fetched the same text again')}"
+            )
             return Action(
                 action.title, how, "Assumes that the earlier copy would have served.", "03-reads.ipynb#your-reads"
             )
         case whatif.ShortenOutput(_, reasoning_only):
-            how = "Lower the reasoning effort for routine work" + (
+            how = "Lower the reasoning effort for routine work (/model)" + (
                 "." if reasoning_only else ", and ask for small edits and brief replies."
             )
             assumes = "Counts both the writing and its replay; assumes the work is as good."
@@ -92,13 +107,25 @@ def described(account: Account, change: whatif.Change, plugins: pd.DataFrame | N
             longer = account.thread_steps > after
             share = account.priced.loc[longer[account.priced["thread"]], "cost"].sum() / (account.total or 1)
             how = (
-                f"Run /compact, or open a new session, between tasks. {words.counted(longer.sum(), 'thread')} ran longer "
+                "Run /compact, or open a new session, between tasks. "
+                f"{words.counted(longer.sum(), 'thread')} ran longer "
                 f"than that, for {words.percent(share)} of the bill."
             )
-            assumes = f"Charges each restart a {words.short(summary)}-token summary, {words.short(reread)} tokens read again and a cold cache."
+            assumes = _restart_costs(summary, reread)
             return Action(action.title, how, assumes, "06-bill.ipynb#by-position-in-the-session")
+        case whatif.CompactBeforePauses(summary, reread):
+            idle = cache.breaks(account).query("cause == @cache.IDLE")
+            pauses, overpaid = words.counted(len(idle), "pause"), words.money(idle["overpaid"].sum(), account.currency)
+            how = (
+                f"Run /compact before you step away: {pauses} outlived the cache, "
+                f"and overpaid {overpaid} to rebuild it."
+            )
+            return Action(action.title, how, _restart_costs(summary, reread), "06-bill.ipynb#cache-breaks")
         case whatif.CacheLifetime(minutes):
-            how = f"In Claude Code, {'set' if minutes > 5 else 'unset'} ENABLE_PROMPT_CACHING_1H{'=1' * (minutes > 5)}; a subscription chooses for you."
+            how = (
+                f"In Claude Code, {'set' if minutes > 5 else 'unset'} ENABLE_PROMPT_CACHING_1H{'=1' * (minutes > 5)}; "
+                "a subscription chooses for you."
+            )
             assumes = "Reprices every cache write, and replays your real pauses."
             return Action(action.title, how, assumes, "06-bill.ipynb#cache-breaks")
     return action
@@ -116,10 +143,15 @@ def switching_off(plugin: dict[Any, Any]) -> Action:
     return Action(title(whatif.Remove(plugin["owner"], plugin["harness"])), how, commands=known)
 
 
+def _restart_costs(summary: int, reread: int) -> str:
+    summary_size, reread_size = words.short(summary), words.short(reread)
+    return f"Charges each restart a {summary_size}-token summary, {reread_size} tokens read again and a cold cache."
+
+
 def _in(harness: str | None) -> str:
     return f" in {words.agent(harness)}" if harness else ""
 
 
 def _files(found: pd.DataFrame, did: str) -> str:
     dearest = words.listed(reads.by_file(found)["file"].head(2))
-    return f"{words.counted(len(found), 'read')} {did}, most dearly of {dearest}." if len(found) else ""
+    return f"{words.counted(len(found), 'read')} {did}; the dearest were of {dearest}." if len(found) else ""

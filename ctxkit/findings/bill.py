@@ -23,7 +23,10 @@ def answer(account: Account, breaks: pd.DataFrame, comparison: Comparison | None
     total, each = (words.money(amount, account.currency) for amount in (account.total, account.priced["cost"].mean()))
     overpaid = words.money(breaks["overpaid"].sum(), account.currency)
     broke = f"{words.counted(len(breaks), 'break')} overpaid {overpaid}" if len(breaks) else "it never broke"
-    return f"The bill was {total}, or {each} a request. The cache served {hit_rate} of input, and {broke}. {why_it_changed(account, comparison)}"
+    return (
+        f"The bill was {total}, or {each} a request. The cache served {hit_rate} of input, and {broke}. "
+        f"{why_it_changed(account, comparison)}"
+    )
 
 
 def largest_part(days: pd.DataFrame) -> str:
@@ -56,7 +59,10 @@ def agreement(breaks: pd.DataFrame) -> str:
     agreed, labelled = cache.agreement(breaks)
     if not labelled:
         return ""
-    return f"The API itself named a change for {words.counted(labelled, 'break')}. The cause inferred from the logs agreed on {agreed}."
+    return (
+        f"The API itself named a change for {words.counted(labelled, 'break')}. "
+        f"The cause inferred from the logs agreed on {agreed}."
+    )
 
 
 def periods(comparison: Comparison | None) -> tuple[str, str]:
@@ -70,9 +76,15 @@ def why_it_changed(account: Account, comparison: Comparison | None) -> str:
     if comparison is None:
         return "There aren't two periods with priced requests to compare."
     before, after = (words.money(period.cost, account.currency) for period in comparison[:2])
-    moved = f"From the period before {words.day(comparison.days[1])} to the one since, the bill went from {before} to {after}"
+    moved = (
+        f"From the period before {words.day(comparison.days[1])} to the one since, "
+        f"the bill went from {before} to {after}"
+    )
     if comparison.thin:
-        return f"{moved}, but with under {change.MIN_REQUESTS} requests or {change.MIN_SESSIONS} sessions on one side the data is too thin to tell why."
+        return (
+            f"{moved}, but with under {change.MIN_REQUESTS} requests or {change.MIN_SESSIONS} sessions on one side the "
+            "data is too thin to tell why."
+        )
     factors = change.split(comparison.before, comparison.after)
     return (
         f"{moved}; the largest factor was {change.largest(factors)}."
@@ -84,7 +96,10 @@ def why_it_changed(account: Account, comparison: Comparison | None) -> str:
 def gates_verdict(checks: list[gates.Check]) -> str:
     statuses = [check.status for check in checks if check.status]
     lacking = f", and {statuses.count(gates.NO_DATA)} lacked data" if gates.NO_DATA in statuses else ""
-    return f"Of {words.counted(len(statuses), 'check')}, {statuses.count(gates.PASS)} passed and {statuses.count(gates.FAIL)} failed{lacking}."
+    return (
+        f"Of {words.counted(len(statuses), 'check')}, "
+        f"{statuses.count(gates.PASS)} passed and {statuses.count(gates.FAIL)} failed{lacking}."
+    )
 
 
 def gates_tables(checks: list[gates.Check]) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -31,7 +31,8 @@ def money_leaves_out(account: Account) -> str:
             for model, speed in unpriced[["model", "speed"]].to_numpy()
         ]
         notes.append(
-            f"{words.counted(unpriced['requests'].sum(), 'request')} with no price ({words.listed(names, 8)}); add them under prices"
+            f"{words.counted(unpriced['requests'].sum(), 'request')} with no price ({words.listed(names, 8)}); "
+            "add them under prices"
         )
     for currency, rows in foreign.groupby("currency"):
         amount = words.money(rows["own_cost"].sum(), str(currency))

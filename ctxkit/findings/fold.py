@@ -22,27 +22,41 @@ def answer(account: Account, groups: pd.DataFrame) -> str:
         )
     judged, total = groups.dropna(subset="saving"), words.counted(len(groups), "tool group")
     if judged.empty:
-        return f"Your logs name {total}, but hold too little of their declarations, or no prices, to say whether folding pays."
+        return (
+            f"Your logs name {total}, but hold too little of their declarations, or no prices, "
+            "to say whether folding pays."
+        )
     unsized = (
         f" The other {len(groups) - len(judged)} can't be priced from these logs." if len(judged) < len(groups) else ""
     )
     better = judged[judged["saving"] > 0]
     if better.empty:
-        return f"Of the {words.counted(len(judged), 'tool group')} that could be replayed, none would have been cheaper the other way round.{unsized}"
+        return (
+            f"Of the {words.counted(len(judged), 'tool group')} that could be replayed, "
+            f"none would have been cheaper the other way round.{unsized}"
+        )
     top = better.iloc[0]
     move = "folding" if top["state"] == "resident" else "unfolding"
     return (
-        f"Of the {words.counted(len(judged), 'tool group')} that could be replayed, {len(better)} would have been cheaper the other way round. "
-        f"The most, {words.money(top['saving'], account.currency)}, comes from {move} {top['group']} in {words.agent(top['harness'])}.{unsized}"
+        f"Of the {words.counted(len(judged), 'tool group')} that could be replayed, "
+        f"{len(better)} would have been cheaper the other way round. "
+        f"The most, {words.money(top['saving'], account.currency)}, "
+        f"comes from {move} {top['group']} in {words.agent(top['harness'])}.{unsized}"
     )
 
 
 def openings(losses: pd.DataFrame) -> str:
     if losses.empty:
-        return "Your logs show no group being opened, so the replay assumes the dear case: that opening one voids the cache."
+        return (
+            "Your logs show no group being opened, so the replay assumes the dear case: "
+            "that opening one voids the cache."
+        )
     total, broke = losses["openings"].sum(), losses["breaks"].sum()
     share = (losses["lost_share"] * losses["openings"]).sum() / total
-    return f"In your logs, {broke:,} of {words.counted(total, 'opening')} broke the cache, and the average one lost {words.percent(share)} of the prefix."
+    return (
+        f"In your logs, {broke:,} of {words.counted(total, 'opening')} broke the cache, "
+        f"and the average one lost {words.percent(share)} of the prefix."
+    )
 
 
 def on_the_map(groups: pd.DataFrame) -> str:
@@ -51,7 +65,10 @@ def on_the_map(groups: pd.DataFrame) -> str:
         return "Folding pays sooner the larger the group, and the smaller the context."
     steps = known["context"] / known["tokens"]
     low, high = words.short(steps.min()), words.short(steps.max())
-    return f"Even if opening keeps the cache, a group of yours has to stay closed for {low if low == high else f'{low} to {high}'} steps to pay for one opening."
+    return (
+        "Even if opening keeps the cache, a group of yours has to stay closed for "
+        f"{low if low == high else f'{low} to {high}'} steps to pay for one opening."
+    )
 
 
 def verdicts(groups: pd.DataFrame) -> pd.DataFrame:

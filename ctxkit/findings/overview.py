@@ -42,7 +42,10 @@ def answer(account: Account, plan: Plan, about: About) -> str:
     if plan.changes.empty:
         return spent
     changes = "The change below" if len(plan.changes) == 1 else f"The {len(plan.changes)} changes below, together,"
-    return f"{spent} {changes} would have saved up to {words.money(plan.saving, account.currency)} ({words.percent(plan.share)})."
+    return (
+        f"{spent} {changes} would have saved up to {words.money(plan.saving, account.currency)} "
+        f"({words.percent(plan.share)})."
+    )
 
 
 def largest_layer(layers: pd.DataFrame, share: str) -> str:
@@ -50,7 +53,10 @@ def largest_layer(layers: pd.DataFrame, share: str) -> str:
     if known.empty:
         return ""
     top = known.sort_values(share).iloc[-1]
-    return f"{_LAYERS[top['layer']]} is the largest part: {words.percent(top[share])} of {'the bill' if share == 'share_of_bill' else 'all input'}."
+    return (
+        f"{_LAYERS[top['layer']]} is the largest part: "
+        f"{words.percent(top[share])} of {'the bill' if share == 'share_of_bill' else 'all input'}."
+    )
 
 
 def share_to_show(account: Account) -> str:
@@ -70,7 +76,8 @@ def why_nothing(account: Account, params: Params) -> str:
     priced, rule = account.priced.dropna(subset="cost"), params.verdicts
     return (
         f"Too little data to recommend anything: that takes {words.counted(rule.min_requests, 'priced request')} in "
-        f"{words.counted(rule.min_sessions, 'session')}, and there are {len(priced):,} in {priced['session'].nunique():,}."
+        f"{words.counted(rule.min_sessions, 'session')}, "
+        f"and there are {len(priced):,} in {priced['session'].nunique():,}."
     )
 
 
@@ -80,7 +87,10 @@ def together(account: Account, plan: Plan) -> str:
     bound = "Each figure is an upper bound, since the replay assumes that the agent does the same work."
     if len(plan.changes) == 1:
         return bound
-    return f"Savings overlap, so don't add them up: one replay of them all gives {words.money(plan.saving, account.currency)}. {bound}"
+    return (
+        "Savings overlap, so don't add them up: "
+        f"one replay of them all gives {words.money(plan.saving, account.currency)}. {bound}"
+    )
 
 
 def every_change(account: Account, params: Params, candidates: pd.DataFrame, plan: Plan) -> pd.DataFrame:
@@ -95,7 +105,10 @@ def every_change(account: Account, params: Params, candidates: pd.DataFrame, pla
 
 def claims_verdict(claims: pd.DataFrame) -> str:
     wrong = int((~claims["holds"]).sum())
-    return f"{len(claims) - wrong} of the {len(claims)} claims hold. The other {wrong} are wrong as published; they come first, with the right values."
+    return (
+        f"{len(claims) - wrong} of the {len(claims)} claims hold. The other {wrong} are wrong as published; "
+        "they come first, with the right values."
+    )
 
 
 def claims_table(claims: pd.DataFrame) -> pd.DataFrame:

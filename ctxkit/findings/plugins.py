@@ -18,12 +18,16 @@ def answer(account: Account, table: pd.DataFrame) -> str:
     found = f"{len(table):,} of your own plugins, servers and skills {'was' if len(table) == 1 else 'were'} found"
     if judged.empty:
         return f"{found}, but none has been in enough requests and sessions to be judged."
-    span = f"{found}, and {len(judged):,} could be judged, on up to {words.counted(max(round(judged['days'].max()), 1), 'day')} of evidence."
+    span = (
+        f"{found}, and {len(judged):,} could be judged, "
+        f"on up to {words.counted(max(round(judged['days'].max()), 1), 'day')} of evidence."
+    )
     idle = judged[(judged["verdict"] == plugins.REMOVE) & judged["active"]]
     if idle.empty:
         return f"{span} Nothing that is still installed is both idle and large enough to be worth switching off."
+    names = [f"{owner} in {words.agent(harness)}" for owner, harness in idle[["owner", "harness"]].to_numpy()]
     cost = f", having cost {words.money(idle['cost'].sum(), account.currency)}" if idle["cost"].notna().any() else ""
-    return f"{span} {len(idle)} {'is' if len(idle) == 1 else 'are'} idle and can go{cost}: {words.listed(idle['owner'].unique())}."
+    return f"{span} {len(idle)} {'is' if len(idle) == 1 else 'are'} idle and can go{cost}: {words.listed(names)}."
 
 
 def rule(limits: Verdicts) -> pd.DataFrame:
@@ -33,7 +37,10 @@ def rule(limits: Verdicts) -> pd.DataFrame:
             plugins.TOO_LITTLE,
         ),
         (f"Adds under {limits.negligible_tokens:,} tokens to a request", plugins.KEEP),
-        (f"Never called, or under {limits.remove_below_calls_per_1000:g} calls per 1,000 requests", plugins.REMOVE),
+        (
+            f"Never called, or fewer than {limits.remove_below_calls_per_1000:g} in 1,000 requests call it",
+            plugins.REMOVE,
+        ),
         (f"Folding would have saved {words.percent(limits.min_fold_gain)} or more of its cost", plugins.FOLD),
         ("Anything else", plugins.KEEP),
     ]
@@ -45,7 +52,10 @@ def heaviest(table: pd.DataFrame) -> str:
     if known.empty:
         return ""
     top = known.sort_values("tokens_per_request").iloc[-1]
-    return f"The heaviest is {top['owner']}: {words.short(top['tokens_per_request'])} tokens a request, for {words.counted(top['calls'], 'call')}."
+    return (
+        f"The heaviest is {top['owner']}: {words.short(top['tokens_per_request'])} tokens a request, "
+        f"for {words.counted(top['calls'], 'call')}."
+    )
 
 
 def idle_but_cheap(table: pd.DataFrame) -> str:
@@ -53,7 +63,10 @@ def idle_but_cheap(table: pd.DataFrame) -> str:
     if cheap.empty:
         return ""
     most = words.short(cheap["tokens_per_request"].max())
-    return f"Idle, but deferred already: {words.listed(cheap['owner'].unique())}. At {most} tokens a request or fewer, switching off would save next to nothing."
+    return (
+        f"Idle, but deferred already: {words.listed(cheap['owner'].unique())}. At {most} tokens a request or fewer, "
+        "switching off would save next to nothing."
+    )
 
 
 def switches(account: Account, table: pd.DataFrame) -> list[Action]:

@@ -13,17 +13,22 @@ def answer(account: Account, ways: pd.DataFrame) -> str:
     counts = ways.set_index("way")["reads"]
     share = words.percent(ways["carried"].sum() / max(account.context.sum(), 1))
     return (
-        f"Carrying {words.counted(counts.sum(), 'file read')} made up {share} of all input{costing(account, ways['cost'].sum())}. "
-        f"Of those, {counts.get('whole', 0):,} asked for a whole file, and {counts.get('repeated', 0):,} fetched text that "
+        f"Carrying {words.counted(counts.sum(), 'file read')} made up {share} of all "
+        f"input{costing(account, ways['cost'].sum())}. "
+        f"Of those, {counts.get('whole', 0):,} asked for a whole file, "
+        f"and {counts.get('repeated', 0):,} fetched text that "
         "was already in the context."
     )
 
 
-def dearest_file(files: pd.DataFrame) -> str:
+def most_carried(files: pd.DataFrame) -> str:
     if files.empty:
         return ""
-    top = files.iloc[0]
-    return f"The dearest file was {top['file']}: {words.counted(top['reads'], 'read')}, billed as {words.short(top['carried'])} tokens."
+    top = files.nlargest(1, "carried").iloc[0]
+    return (
+        f"The file carried most was {top['file']}: {words.counted(top['reads'], 'read')}, "
+        f"billed as {words.short(top['carried'])} tokens."
+    )
 
 
 def side_by_side(files_by_way: pd.DataFrame) -> pd.DataFrame:
@@ -40,4 +45,7 @@ def remedies(ways: pd.DataFrame) -> str:
         if tokens["search"]
         else "the search finds nothing"
     )
-    return f"Read whole, it is {words.exact(tokens['whole'])} tokens; {search}, and the range is {words.percent(shares['range'])}."
+    return (
+        f"Read whole, it is {words.exact(tokens['whole'])} tokens; {search}, "
+        f"and the range is {words.percent(shares['range'])}."
+    )

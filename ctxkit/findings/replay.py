@@ -26,7 +26,8 @@ def answer(account: Account, threads: pd.DataFrame, layers: pd.DataFrame) -> str
         return nothing_to_measure(account, "history") or "No history was carried in these requests."
     carried = layers[layers["layer"].isin(("history", "reads"))]
     return (
-        f"A token that entered your history was billed {words.exact(round(replay.multiplier(threads), 1))} times on average. "
+        f"A token that entered your history was billed {words.exact(round(replay.multiplier(threads), 1))} times on "
+        "average. "
         f"History, file reads included, made up {words.percent(carried['share_of_input'].sum())} of all input"
         f"{costing(account, carried['cost'].sum())}."
     )
@@ -36,14 +37,20 @@ def longest(threads: pd.DataFrame) -> str:
     if threads.empty:
         return ""
     top = threads.iloc[0]
-    return f"Your longest thread ran {words.counted(top['steps'], 'step')}, and its context peaked at {words.short(top['peak_context'])} tokens."
+    return (
+        f"Your longest thread ran {words.counted(top['steps'], 'step')}, "
+        f"and its context peaked at {words.short(top['peak_context'])} tokens."
+    )
 
 
 def against_formula(threads: pd.DataFrame) -> str:
     if threads.empty:
         return ""
     top = threads.iloc[0]
-    return f"At {words.counted(top['steps'], 'step')} the formula gives {words.times(top['formula'])}; your thread of that length paid {words.times(top['multiplier'])}."
+    return (
+        f"At {words.counted(top['steps'], 'step')} the formula gives {words.times(top['formula'])}; "
+        f"your thread of that length paid {words.times(top['multiplier'])}."
+    )
 
 
 def named(composition: pd.DataFrame) -> pd.DataFrame:
@@ -64,4 +71,7 @@ def own_messages(composition: pd.DataFrame) -> str:
     shares = composition.set_index("kind")["share"]
     prompts, tools = shares.get("prompt", 0.0), shares.reindex(["read", "tool_result", "error"]).sum()
     verdict = "The claim holds for you" if prompts < 0.1 else "The claim doesn't hold for you"
-    return f"{verdict}: your own prompts are {words.percent(prompts)} of the history billed, and tool output is {words.percent(tools)}."
+    return (
+        f"{verdict}: your own prompts are {words.percent(prompts)} of the history billed, "
+        f"and tool output is {words.percent(tools)}."
+    )

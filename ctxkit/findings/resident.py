@@ -26,16 +26,20 @@ def answer(account: Account, latest: pd.DataFrame) -> str:
     if latest.empty:
         return f"The resident layer {whole}"
     sizes = words.listed(
-        f"{words.short(size)} in {words.agent(harness)}" for harness, size in latest[["harness", "resident"]].to_numpy()
+        f"{words.short(size)} tokens in {words.agent(harness)}"
+        for harness, size in latest[["harness", "resident"]].to_numpy()
     )
-    return f"Before a word of yours, each request of your latest session carried this many tokens: {sizes}. Over the period, that layer {whole}"
+    return f"In your latest session, every request began with {sizes}. Over the period, this resident layer {whole}"
 
 
 def largest_kind(by_kind: pd.DataFrame) -> str:
     if by_kind.empty:
         return ""
     top = by_kind.sort_values("size").iloc[-1]
-    return f"The largest single part is {_KIND_NAMES[top['kind']]} in {words.agent(top['harness'])}: {words.short(top['size'])} tokens."
+    return (
+        f"The largest single part is {_KIND_NAMES[top['kind']]} in {words.agent(top['harness'])}: "
+        f"{words.short(top['size'])} tokens."
+    )
 
 
 def side_by_side(by_kind: pd.DataFrame) -> pd.DataFrame:
@@ -51,7 +55,10 @@ def remainder(by_kind: pd.DataFrame) -> str:
         f"{words.percent(share)} of it in {words.agent(harness)}"
         for harness, share in hidden[["harness", "share"]].to_numpy()
     )
-    return f"These logs don't hold the whole layer. The remainder, {agents}, is the first request's reported size less all that they do hold. ctxkit capture can break it down."
+    return (
+        f"These logs don't hold the whole layer. The remainder, {agents}, "
+        "is the first request's reported size less all that they do hold. ctxkit capture can break it down."
+    )
 
 
 def trend(openings: pd.DataFrame) -> str:
@@ -66,7 +73,10 @@ def trend(openings: pd.DataFrame) -> str:
     before, after, harness = max(moves, key=lambda move: abs(move[1] / move[0] - 1))
     if abs(after / before - 1) < 0.05:
         return "The layer has stayed within 5% of its size."
-    return f"In {words.agent(harness)} the layer {'grew' if after > before else 'shrank'} from about {words.short(before)} to {words.short(after)} tokens."
+    return (
+        f"In {words.agent(harness)} the layer {'grew' if after > before else 'shrank'} from about "
+        f"{words.short(before)} to {words.short(after)} tokens."
+    )
 
 
 def skills(table: pd.DataFrame) -> str:
@@ -74,18 +84,24 @@ def skills(table: pd.DataFrame) -> str:
     if both.empty:
         return "No skill of yours was found on disk, so there is no body to set against the list."
     listed, bodies = words.short(both["listed_tokens"].sum()), words.short(both["body_tokens"].sum())
-    return f"For {words.counted(len(both), 'skill')} on disk, the lists hold {listed} tokens, and {bodies} tokens of bodies wait until a skill is used."
+    return (
+        f"For {words.counted(len(both), 'skill')} on disk, the lists hold {listed} tokens, "
+        f"and {bodies} tokens of bodies wait until a skill is used."
+    )
 
 
 def hidden_by_prompt_input(captures: pd.DataFrame) -> str:
     shown, whole = (captures.loc[captures["probe"] == probe, "total"] for probe in ("prompt-input", "request"))
     if len(shown) == 1 and len(whole) == 1:
-        return f"prompt-input shows {words.exact(shown.iloc[0])} tokens; the whole request has {words.exact(whole.iloc[0])}."
+        return (
+            f"prompt-input shows {words.exact(shown.iloc[0])} tokens; "
+            f"the whole request has {words.exact(whole.iloc[0])}."
+        )
     return f"The largest capture holds {words.exact(captures['total'].max())} tokens." if len(captures) else ""
 
 
 def advice(blocks: pd.DataFrame) -> str:
-    yours = blocks[(blocks["owner"] != "builtin") | (blocks["kind"] == "memory")]
+    yours = blocks[~blocks["owner"].isin(("builtin", "unknown")) | (blocks["kind"] == "memory")]
     if yours.empty:
         return "These logs show no resident text that is yours to change."
     named = yours.assign(owner=yours["owner"].where(yours["owner"] != "builtin", yours["name"]))

@@ -10,11 +10,13 @@ from ctxkit.harnesses.rows import UNKNOWN
 _HOME = re.compile(r"^(?:(?:[A-Za-z]:|/mnt/\w|/\w|/var|/usr)?/(?:home|Users)/[^/]+|/root)(?=/|$)")
 # Agents name their own folders after a path, with dashes for separators.
 _DASHED_HOME = re.compile(r"-(?:home|Users)-[^/]*")
+_WORKTREE = re.compile(r"/(?:\.claude/|\.)worktrees/.*")
+_BARE_NAME = re.compile(r"(?:(?<=/skills/)[^/]+/(?=SKILL\.md$))?[^/]*$")
 
 
 @functools.lru_cache(maxsize=4096)
 def project_name(cwd: str | None) -> str:
-    return (posixpath.basename(_tidy(cwd)) or "/") if cwd else UNKNOWN
+    return (posixpath.basename(_WORKTREE.sub("", _tidy(cwd))) or "/") if cwd else UNKNOWN
 
 
 @functools.lru_cache(maxsize=65536)
@@ -24,7 +26,7 @@ def file_name(path: str, cwd: str | None) -> str:
     if not re.match(r"[/~]|[A-Za-z]:/", full):
         full = _tidy(posixpath.join(project, full))
     inside = full.startswith(project + "/")
-    return _DASHED_HOME.sub("-", full[len(project) + 1 :] if inside else "…/" + posixpath.basename(full))
+    return _DASHED_HOME.sub("-", full[len(project) + 1 :] if inside else "…/" + _BARE_NAME.findall(full)[0])
 
 
 def without_home(path: str | Path) -> str:

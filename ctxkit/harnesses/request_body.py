@@ -45,11 +45,13 @@ def read_capture(path: Path) -> list[Probe]:
 
 def _parts(body: dict[str, Any], owners: Owners) -> Iterator[Part]:
     messages = body["messages"] if "messages" in body else body["input"]
+    if isinstance(messages, str):
+        messages = [{"role": "user", "content": messages}]
     yield Part("instructions", BASE_INSTRUCTIONS, BUILTIN, body.get("instructions"))
     yield Part("instructions", "system prompt", BUILTIN, "".join(_texts(body.get("system"))))
     for tool in body.get("tools") or ():
         yield from tool_parts([tool], owners, bool(tool.get("defer_loading")))
-    for message in [{"role": "user", "content": messages}] if isinstance(messages, str) else messages:
+    for message in messages:
         if message.get("type") == "additional_tools":
             yield from tool_parts(message["tools"], owners)
         elif message.get("role") in ("system", "developer", "user"):

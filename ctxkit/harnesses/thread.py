@@ -10,7 +10,7 @@ from collections.abc import Container, Iterable
 from ctxkit.harnesses.names import file_name, project_name
 from ctxkit.harnesses.parts import Part
 from ctxkit.harnesses.reads import Read, looks_truncated
-from ctxkit.harnesses.rows import BUILTIN, Block, Event, Item, Request
+from ctxkit.harnesses.rows import BUILTIN, UNKNOWN, Block, Event, Item, Request
 from ctxkit.tokens import count, count_all
 
 CARRIED = -1
@@ -187,7 +187,7 @@ class Thread:
             if at < len(steps) and steps[at] < end:
                 first = requests[at]
                 context = first.input_uncached + first.cache_read + first.cache_write
-                block = Block(self.id, "remainder", "not in the log", BUILTIN, first.step, end - 1, anchor=context)
+                block = Block(self.id, "remainder", "not in the log", UNKNOWN, first.step, end - 1, anchor=context)
                 self.blocks.append(block)
 
     def _credit_items(self) -> None:

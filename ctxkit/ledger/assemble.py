@@ -13,7 +13,14 @@ if TYPE_CHECKING:
 
 _ALL_COLUMNS = dict.fromkeys(("requests", "items", "blocks", "events"))
 # These name files or have been applied already, so a snapshot goes without them.
-_USED_UP = {"sources": None, "captures": [], "read_probe": None, "notebooks": [], "prices": [], "owners": {}}
+_USED_UP: dict[str, object] = {
+    "sources": None,
+    "captures": [],
+    "read_probe": None,
+    "notebooks": [],
+    "prices": [],
+    "owners": {},
+}
 
 
 def assemble(

@@ -32,7 +32,7 @@ def holdings() -> list[Holding]:
 
 
 def forget(root: Path | None, period: tuple[int, int] | None) -> int:
-    """Delete a period, which then stays out even if its logs are read again, or else a whole source. Returns how many requests."""
+    """Delete a period, which stays out even if its logs are read again, or else a source. Counts the requests."""
     forgotten = 0
     for opened in _partitions(root):
         forgotten += len(_times(opened))

@@ -114,5 +114,6 @@ def _aside(folder: Path) -> Path:
 
 def _report_damage(aside: Path, cause: str) -> None:
     say(
-        f"Part of the ledger is damaged ({cause}). It was set aside in {aside}; the logs that still exist are read again."
+        f"Part of the ledger is damaged ({cause}). It was set aside in {aside}; "
+        "the logs that still exist are read again."
     )

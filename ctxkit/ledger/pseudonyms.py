@@ -70,7 +70,7 @@ def _numbered_files(tables: Tables) -> pa.Array:
 
 
 def _keys_without_sessions(requests: pa.Table) -> Numbers:
-    """A table row's key is a hash of its session's name and of counts that the snapshot shows, so it gives the name away."""
+    """A table row's key hashes its session's name with counts that are public, so it would confirm a guess."""
     key, (harness, harnesses) = numbers(requests, "key").copy(), codes(requests, "harness")
     rows = np.flatnonzero(harness == (harnesses.index("table") if "table" in harnesses else -1))
     seen: Counter[tuple[int, ...]] = Counter()

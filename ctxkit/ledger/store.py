@@ -52,7 +52,7 @@ def inventory(partition: Partition, harness: Harness, root: Path, problems: list
     rows = harness.installed(root, projects, problems) if root.is_dir() else []
     for row in rows:
         earlier = known.get((row.kind, row.name, row.owner))
-        row.first_seen = min(filter(None, (row.first_seen, earlier and earlier.first_seen)), default=None)
+        row.first_seen = min(filter(None, (row.first_seen, earlier.first_seen if earlier else None)), default=None)
     for identity in known.keys() - {(row.kind, row.name, row.owner) for row in rows}:
         gone = known[identity].last_seen or time.time_ns() // 1_000_000
         rows.append(msgspec.structs.replace(known[identity], enabled=False, last_seen=gone, switch_off=None))

@@ -55,7 +55,7 @@ def _days(day: Numbers, tokens: dict[str, Numbers]) -> list[dict[str, Any]]:
     first = day.min() if len(day) else 0
     sums = {"requests": np.bincount(day - first)} | {name: np.bincount(day - first, tokens[name]) for name in COUNTS}
     return [
-        {"date": clock.day_of(first + at).isoformat()} | {name: int(values[at]) for name, values in sums.items()}
+        {"date": clock.day_of(int(first + at)).isoformat()} | {name: int(values[at]) for name, values in sums.items()}
         for at in np.flatnonzero(sums["requests"])
     ]
 

@@ -35,8 +35,9 @@ class Account:
         requests = tables["requests"]
         self.time = requests["time"].to_numpy("datetime64[ms]").astype(np.int64)
         self.context = requests[COUNTS[:3]].to_numpy(np.int64).sum(axis=1)
-        case, cases = pd.MultiIndex.from_frame(requests[["model", "speed"]]).factorize() if len(requests) else ([], [])
-        self.case, self.cases = np.asarray(case, np.int32), list(cases)
+        (model, models), (speed, speeds) = requests["model"].factorize(), requests["speed"].factorize()
+        self.case, pairs = pd.factorize(model * len(speeds) + speed)
+        self.cases = [(str(models[pair // len(speeds)]), str(speeds[pair % len(speeds)])) for pair in pairs]
         self.tariff = Tariff(prices.rules, self.cases, self.case, self.time)
         self.rule = self.tariff.rule(self.context)
         self._currencies = np.array([*(rule.currency for rule in prices.rules), None])

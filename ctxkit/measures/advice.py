@@ -28,6 +28,7 @@ def candidates(account: Account, params: Params, verdicts: pd.DataFrame, groups:
     settings, rule = params.what_if, params.verdicts
     tried: list[tuple[str, whatif.Change]] = [
         ("cap", whatif.CapReads(settings.cap_reads_at)),
+        ("pauses", whatif.CompactBeforePauses(settings.summary_tokens, settings.reread_tokens)),
         ("reread", whatif.StopRereading()),
         ("output", whatif.ShortenOutput(settings.shorten_output_by)),
         ("output", whatif.ShortenOutput(settings.shorten_reasoning_by, reasoning_only=True)),

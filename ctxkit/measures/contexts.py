@@ -27,7 +27,7 @@ class Contexts:
 
 def rebuild(grid: Grid, requests: pd.DataFrame, items: pd.DataFrame, blocks: pd.DataFrame) -> Contexts:
     model, names = requests["model"].factorize(sort=True)
-    models = names.tolist()
+    models = list(map(str, names))
     item_spans, block_spans = grid.spans(items), grid.spans(blocks)
     tokens = items["tokens"].to_numpy(float, na_value=0)
     reasoning = (items["kind"] == "reasoning").to_numpy()

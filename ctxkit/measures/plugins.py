@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ctxkit.measures import resident
 from ctxkit.measures.account import Account
 from ctxkit.measures.grid import Spans
 from ctxkit.params import Verdicts
@@ -19,6 +20,10 @@ def footprints(account: Account, inventory: pd.DataFrame) -> pd.DataFrame:
     for name in ("calls", "calls_14_days", "calls_30_days"):
         table[name] = table[name].fillna(0).astype(int)
     table = _with_time_installed(account, table)
+    # Where an agent logs its declarations, what never appears among them isn't being sent.
+    declaring = resident.current_blocks(account).query("kind == 'tool' and owner == 'builtin'")["harness"]
+    unsent = table["last_sent"].isna() & (table["calls"] == 0) & table.index.get_level_values(0).isin(declaring)
+    table.loc[unsent, "tokens_per_request"] = 0
     newest = (
         account.priced.groupby("harness")["time"].max().reindex(table.index.get_level_values(0)).set_axis(table.index)
     )
@@ -30,7 +35,7 @@ def footprints(account: Account, inventory: pd.DataFrame) -> pd.DataFrame:
             table["description_tokens"].where(table["skills_only"].fillna(False).astype(bool))
         ),
         skills=table[["skills", "listed_skills"]].astype(float).max(axis=1),
-        days=(table["until"] - table["since"]) / pd.Timedelta(days=1) + 0.0,
+        days=(table["until"] - table["since"]).dt.total_seconds() / 86_400,
         calls_per_1000=1000 * table["calls"] / table["requests"].replace(0, np.nan),
         cost_per_call=table["cost"] / table["calls"].replace(0, np.nan),
     ).reset_index()

@@ -27,6 +27,7 @@ def latest(account: Account, requests: int) -> pd.DataFrame:
     return last.assign(floor=last["resident"] * requests, share_of_input=share).reset_index(drop=True)
 
 
+@once_per_account
 def current_blocks(account: Account) -> pd.DataFrame:
     """The blocks in the first request of each agent's latest session, largest first."""
     sent = account.blocks.merge(latest(account, 1)[["thread", "step", "harness", "window"]], on="thread")

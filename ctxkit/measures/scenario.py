@@ -32,7 +32,7 @@ class Scenario:
         # Further requests made just before each one: how many, and the tokens that they write.
         self.extra_requests, self.extra_output = np.zeros(count), np.zeros(count)
         self.not_in_extra = np.zeros(count)
-        self.summarises = np.zeros(count, bool)
+        self._summary, self._reread = np.full(count, np.nan), np.zeros(count)
         self.write_rate: tuple[Numbers, str] | None = None
 
     def add(self, spans: Spans, size: Numbers | float, in_head: bool) -> None:
@@ -41,8 +41,20 @@ class Scenario:
     def keep_cache(self, requests: Numbers) -> None:
         self.cached.head[requests] = self.cached.carried[requests] = 1
 
+    @property
+    def stretches(self) -> Spans:
+        """From each start or compaction to the next."""
+        return self.account.contexts.block_spans.at((self.account.blocks["kind"] == "remainder").to_numpy())
+
+    def restart(self, places: Numbers, summary: int, reread: int) -> None:
+        grid = self.account.grid
+        first = grid.request(places)[(grid.request(places) >= 0) & (grid.request(places - 1) >= 0)]
+        self._summary[first], self._reread[first] = summary, reread
+
     def costs(self) -> Numbers:
         """By request, worked out from its context: what the cache serves, what it doesn't, and the output."""
+        restarts = ~np.isnan(self._summary)
+        self._cut_history(restarts)
         zones = self._zones()
         context = zones.head + zones.carried + zones.new
         read = sum(size * share for size, share in zip(zones, self.cached, strict=True)) * (1 - self.lost_share)
@@ -52,9 +64,21 @@ class Scenario:
             which, rate = self.write_rate
             uncached = self.account.fresh_mix["input"]
             fresh = np.where(which, uncached * rates["input"] + (1 - uncached) * rates[rate], fresh)
-        resent = self.extra_requests * (context - self.not_in_extra) + self.summarises * np.roll(context, 1)
+        resent = self.extra_requests * (context - self.not_in_extra) + restarts * np.roll(context, 1)
         costs: Numbers = (read + resent) * rates["cache_read"] + (context - read) * fresh
         return costs + (self.output + self.extra_output) * rates["output"]
+
+    def _cut_history(self, restarts: Numbers) -> None:
+        """Done last, so that restarts from different changes end each other's summaries."""
+        if not restarts.any():
+            return
+        at = self.account.grid.requests[restarts]
+        cuts, ends = np.r_[at, self.account.grid.size], np.r_[np.sort(self.stretches.stop), self.account.grid.size - 1]
+        self.items.stop = np.minimum(self.items.stop, cuts[np.searchsorted(cuts, self.items.start, "right")])
+        until = np.minimum(cuts[1:], ends[np.searchsorted(ends, at, "right")])
+        self.add(Spans(at, until), (self._summary + self._reread)[restarts], in_head=False)
+        self.extra_output[restarts] += self._summary[restarts]
+        self.cached.carried[restarts] = self.cached.new[restarts] = 0
 
     def _zones(self) -> Zones:
         """Only what changed is summed again, so the unexplained part of each context stays as it was."""

@@ -152,22 +152,25 @@ class Restart:
     reread_tokens: int = 0
 
     def apply(self, scenario: Scenario) -> None:
-        account, items, grid = scenario.account, scenario.items, scenario.account.grid
-        stretches = account.contexts.block_spans.at((account.blocks["kind"] == "remainder").to_numpy())
+        stretches = scenario.stretches
         times = np.maximum(stretches.stop - stretches.start - 1, 0) // self.after
-        stretch = np.repeat(np.arange(len(times)), times)
-        nth = np.arange(len(stretch)) - np.repeat(np.cumsum(times) - times, times) + 1
-        at = stretches.start[stretch] + nth * self.after
-        billed = (grid.request(at) >= 0) & (grid.request(at - 1) >= 0)
-        at, stretch = at[billed], stretch[billed]
-        restarts = np.r_[np.sort(at), grid.size]
-        items.stop = np.minimum(items.stop, restarts[np.searchsorted(restarts, items.start, "right")])
-        until = np.minimum(stretches.stop[stretch], restarts[np.searchsorted(restarts, at, "right")])
-        scenario.add(Spans(at, until), self.summary_tokens + self.reread_tokens, in_head=False)
-        first = grid.request(at)
-        scenario.summarises[first] = True
-        scenario.extra_output[first] += self.summary_tokens
-        scenario.cached.carried[first] = scenario.cached.new[first] = 0
+        nth = np.arange(times.sum()) - np.repeat(np.cumsum(times) - times, times) + 1
+        scenario.restart(np.repeat(stretches.start, times) + nth * self.after, self.summary_tokens, self.reread_tokens)
+
+
+@dataclass(frozen=True)
+class CompactBeforePauses:
+    """A restart just before each pause that outlived the cache, where the history was over twice what replaces it."""
+
+    summary_tokens: int
+    reread_tokens: int = 0
+
+    def apply(self, scenario: Scenario) -> None:
+        account = scenario.account
+        expired = cache.broken_by(account, cache.IDLE)
+        history = account.requests[["history", "reads"]].to_numpy()[expired].sum(axis=1)
+        large = expired[history > 2 * (self.summary_tokens + self.reread_tokens)]
+        scenario.restart(account.grid.requests[large], self.summary_tokens, self.reread_tokens)
 
 
 @dataclass(frozen=True)
@@ -181,7 +184,7 @@ class CacheLifetime:
         timed, idle = cache.has_timed_cache(account), (account.priced["idle_ms"] / MINUTE).to_numpy(float)
         scenario.write_rate = (timed, "cache_write_1h" if self.minutes > 5 else "cache_write")
         expired = cache.broken_by(account, cache.IDLE)
-        scenario.keep_cache(expired[timed[expired] & (idle[expired] <= self.minutes) & ~scenario.summarises[expired]])
+        scenario.keep_cache(expired[timed[expired] & (idle[expired] <= self.minutes)])
         outlived = timed & (idle > self.minutes) & (idle <= cache.lifetimes(account)["minutes"].to_numpy())
         scenario.lost_share[outlived] = 1
 

@@ -1,6 +1,7 @@
 """The case studies' formulas, small enough to check by hand."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ def replay_table(outputs: Sequence[int]) -> pd.DataFrame:
     return pd.DataFrame({"turn": turns, "produced": outputs, "sent": sent, "billed_so_far": np.cumsum(sent)})
 
 
-def even_multiplier(turns: float) -> float:
+def even_multiplier(turns: Any) -> Any:
     """Billed over produced, when every turn adds the same amount."""
     return (turns + 1) / 2
 
@@ -34,7 +35,7 @@ def break_even(saving: float, cost: float) -> float:
     return cost / saving
 
 
-def opening_cost(context: float, lost_share: float, miss_over_hit: float) -> float:
+def opening_cost(context: Any, lost_share: Any, miss_over_hit: Any) -> Any:
     """C in cached tokens: one more request, and the part of the prefix that has to be paid for afresh."""
     return context * (1 + lost_share * (miss_over_hit - 1))
 
@@ -61,7 +62,7 @@ def study_positions() -> pd.DataFrame:
 
 
 def study_plugins() -> pd.DataFrame:
-    """Tokens per request by the article's own rule of four bytes or characters to a token; a floor if it has no tools."""
+    """With tokens per request by the article's own rule of four bytes or characters to a token."""
     plugins = published.PLUGINS
     by_rule = plugins["request_bytes"].fillna(plugins["prompt_characters"]) / 4
     tokens = plugins["tokens"].fillna(by_rule)

@@ -34,11 +34,13 @@ class Section(BaseModel):
 
 class Source(Section):
     harness: Annotated[HarnessName, AnyCase]
-    path: Location | None = Field(None, description="The agent's own folder, a table, or a published folder.")
-    machine: str | None = Field(None, description="A name for where this came from, in the breakdown by machine.")
-    columns: dict[str, str] = Field({}, description="For a table: ctxkit's name for a column, and the file's.")
-    date_order: Annotated[Literal["dmy", "mdy"], AnyCase] | None = Field(None, description="For a table.")
-    decimal: Literal[".", ","] | None = Field(None, description="For a table: its decimal mark.")
+    path: Location | None = Field(default=None, description="The agent's own folder, a table, or a published folder.")
+    machine: str | None = Field(
+        default=None, description="A name for where this came from, in the breakdown by machine."
+    )
+    columns: dict[str, str] = Field(default={}, description="For a table: ctxkit's name for a column, and the file's.")
+    date_order: Annotated[Literal["dmy", "mdy"], AnyCase] | None = Field(default=None, description="For a table.")
+    decimal: Literal[".", ","] | None = Field(default=None, description="For a table: its decimal mark.")
 
     @model_validator(mode="after")
     def _has_path(self) -> Self:
@@ -61,22 +63,24 @@ class Example(Section):
 class Gates(Section):
     """Budgets. Those with no limit are not checked."""
 
-    min_cache_hit_rate: Share | None = Field(0.99, description="Cache reads over all input, on each day.")
+    min_cache_hit_rate: Share | None = Field(default=0.99, description="Cache reads over all input, on each day.")
     max_cost_per_request: Amount | None = None
     max_output_per_request: Amount | None = None
-    max_resident_tokens: Whole | None = Field(None, description="Of each agent's latest session.")
-    max_tool_bytes: Whole | None = Field(None, description="Tool declarations of each agent's latest session.")
-    max_fixed_text_characters: Whole | None = Field(None, description="Its resident text other than tools.")
-    max_injected_tokens: Whole | None = Field(None, description="Text injected during turns, in any one thread.")
+    max_resident_tokens: Whole | None = Field(default=None, description="Of each agent's latest session.")
+    max_tool_bytes: Whole | None = Field(default=None, description="Tool declarations of each agent's latest session.")
+    max_fixed_text_characters: Whole | None = Field(default=None, description="Its resident text other than tools.")
+    max_injected_tokens: Whole | None = Field(
+        default=None, description="Text injected during turns, in any one thread."
+    )
     max_cache_breaks: Whole | None = None
 
 
 class Rates(Section):
     input: Amount = Field(description="Per million uncached input tokens.")
     output: Amount
-    cache_read: Amount | None = Field(None, description="Left out: the same as input.")
-    cache_write: Amount | None = Field(None, description="Left out: the same as input.")
-    cache_write_1h: Amount | None = Field(None, description="Left out: the same as cache_write.")
+    cache_read: Amount | None = Field(default=None, description="Left out: the same as input.")
+    cache_write: Amount | None = Field(default=None, description="Left out: the same as input.")
+    cache_write_1h: Amount | None = Field(default=None, description="Left out: the same as cache_write.")
 
 
 class Tier(Rates):
@@ -87,8 +91,8 @@ class Peak(Section):
     multiplier: Amount
     hours: Annotated[list[Hours], AsList]
     days: Annotated[list[Weekday], AsList] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-    holidays: Annotated[list[Day], AsList] = Field([], description="Dates that have no peak hours.")
-    timezone: Zone | None = Field(None, description="Left out: the price list's.")
+    holidays: Annotated[list[Day], AsList] = Field(default=[], description="Dates that have no peak hours.")
+    timezone: Zone | None = Field(default=None, description="Left out: the price list's.")
 
 
 class PriceList(Rates):
@@ -96,13 +100,13 @@ class PriceList(Rates):
 
     models: Names = Field(description="Names, with * for any text.")
     currency: Currency = "USD"
-    since: Moment | None = Field(None, description="A date, or a date and time.")
-    until: Day | None = Field(None, description="The last day on which it holds.")
-    timezone: Zone | None = Field(None, description="Of its dates and hours. Left out: the report's.")
+    since: Moment | None = Field(default=None, description="A date, or a date and time.")
+    until: Day | None = Field(default=None, description="The last day on which it holds.")
+    timezone: Zone | None = Field(default=None, description="Of its dates and hours. Left out: the report's.")
     tiers: list[Tier] = []
     peak: Peak | None = None
-    fast_multiplier: Amount = Field(1, description="Applied to requests made in fast mode.")
-    cache_minutes: Positive | None = Field(None, description="How long an idle cache lives.")
+    fast_multiplier: Amount = Field(default=1, description="Applied to requests made in fast mode.")
+    cache_minutes: Positive | None = Field(default=None, description="How long an idle cache lives.")
 
 
 class ReadProbe(Section):
@@ -110,66 +114,82 @@ class ReadProbe(Section):
 
     path: Location
     pattern: Pattern = Field(description="A regular expression to search for.")
-    range: Annotated[str, Field(pattern=r"^\d+ *[-:,] *\d+$")] = Field("1-80", description="Lines, such as 100-160.")
+    range: Annotated[str, Field(pattern=r"^\d+ *[-:,] *\d+$")] = Field(
+        default="1-80", description="Lines, such as 100-160."
+    )
 
 
 class Bill(Section):
     positions: Annotated[list[Positive], Field(min_length=1, max_length=30), AsList] = Field(
-        [25, 50, 100, 200, 400], description="The last step of each band of session position."
+        default=[25, 50, 100, 200, 400], description="The last step of each band of session position."
     )
-    split_date: Day | None = Field(None, description="Compare the days before this one with the rest.")
-    fixed_prices_on: Day | None = Field(None, description="The fixed list's date. Left out: the last request's.")
-    fixed_model: str | None = Field(None, description="Put every request on this model's fixed list.")
+    split_date: Day | None = Field(default=None, description="Compare the days before this one with the rest.")
+    fixed_prices_on: Day | None = Field(
+        default=None, description="The fixed list's date. Left out: the last request's."
+    )
+    fixed_model: str | None = Field(default=None, description="Put every request on this model's fixed list.")
 
 
 class Verdicts(Section):
-    min_requests: Whole = Field(200, description="Nothing is judged or recommended on fewer.")
-    min_sessions: Whole = Field(10, description="Nothing is judged or recommended on fewer.")
-    remove_below_calls_per_1000: Amount = Field(1, description="Calls per thousand requests while installed.")
-    negligible_tokens: Whole = Field(100, description="A smaller footprint is kept, used or not.")
-    min_fold_gain: Share = Field(0.25, description="Folding must save this share of what the thing costs.")
+    min_requests: Whole = Field(default=200, description="Nothing is judged or recommended on fewer.")
+    min_sessions: Whole = Field(default=10, description="Nothing is judged or recommended on fewer.")
+    remove_below_calls_per_1000: Amount = Field(default=1, description="Calls per thousand requests while installed.")
+    negligible_tokens: Whole = Field(default=100, description="A smaller footprint is kept, used or not.")
+    min_fold_gain: Share = Field(default=0.25, description="Folding must save this share of what the thing costs.")
 
 
 class WhatIf(Section):
-    cap_reads_at: Positive = Field(2000, description="Tokens.")
+    cap_reads_at: Positive = Field(default=2000, description="Tokens.")
     shorten_output_by: Share = 0.2
     shorten_reasoning_by: Share = 0.3
-    restart_after: Annotated[list[Positive], Field(max_length=10), AsList] = Field([100, 200], description="Steps.")
-    summary_tokens: Whole = Field(4000, description="Written at each restart.")
-    reread_tokens: Whole = Field(20000, description="Read again after each restart.")
+    restart_after: Annotated[list[Positive], Field(max_length=10), AsList] = Field(
+        default=[100, 200], description="Steps."
+    )
+    summary_tokens: Whole = Field(default=4000, description="Written at each restart.")
+    reread_tokens: Whole = Field(default=20000, description="Read again after each restart.")
 
 
 class Publish(Section):
     title: str = "Where the tokens went"
     author: str | None = None
-    machine: str | None = Field(None, description="Names this machine in a team's report. Left out: a pseudonym.")
-    sections: dict[Annotated[Page, AnyCase], str] = Field({}, description="Your own Markdown, for any page.")
-    hide: Names = Field([], description="Model, tool, plugin and skill names to replace, with * for any text.")
+    machine: str | None = Field(
+        default=None, description="Names this machine in a team's report. Left out: a pseudonym."
+    )
+    sections: dict[Annotated[Page, AnyCase], str] = Field(default={}, description="Your own Markdown, for any page.")
+    hide: Names = Field(default=[], description="Model, tool, plugin and skill names to replace, with * for any text.")
 
 
 class Params(Section):
     """The parameters of a ctxkit run."""
 
-    sources: Annotated[list[Source], AsList] | None = Field(None, description="Left out: each agent's usual place.")
-    timezone: Zone = Field("UTC", description="Days are counted in it. local is this machine's.")
+    sources: Annotated[list[Source], AsList] | None = Field(
+        default=None, description="Left out: each agent's usual place."
+    )
+    timezone: Zone = Field(default="UTC", description="Days are counted in it. local is this machine's.")
     since: Day | None = None
-    until: Day | None = Field(None, description="The last day to include.")
-    last_days: Annotated[Positive, Field(le=36500)] | None = Field(None, description="Ending at the last request.")
+    until: Day | None = Field(default=None, description="The last day to include.")
+    last_days: Annotated[Positive, Field(le=36500)] | None = Field(
+        default=None, description="Ending at the last request."
+    )
     example: Example = Field(default_factory=Example)
     gates: Gates = Field(default_factory=Gates)
-    prices: Annotated[list[PriceList], AsList] = Field([], description="These win over the bundled prices.")
-    currency: Currency = Field("USD", description="What exchange_rates convert to.")
-    exchange_rates: dict[Currency, Amount] = Field({}, description="The worth of one unit, such as CNY: 0.14.")
-    captures: Annotated[list[Location], AsList] = Field([], description="Request bodies, or prompt-input's output.")
+    prices: Annotated[list[PriceList], AsList] = Field(default=[], description="These win over the bundled prices.")
+    currency: Currency = Field(default="USD", description="What exchange_rates convert to.")
+    exchange_rates: dict[Currency, Amount] = Field(default={}, description="The worth of one unit, such as CNY: 0.14.")
+    captures: Annotated[list[Location], AsList] = Field(
+        default=[], description="Request bodies, or prompt-input's output."
+    )
     read_probe: ReadProbe | None = None
-    groups: dict[str, Names] = Field({}, description="Tool groups to try folding: a name, and tool names with *.")
+    groups: dict[str, Names] = Field(
+        default={}, description="Tool groups to try folding: a name, and tool names with *."
+    )
     owners: dict[Annotated[str, Field(pattern=r"^(builtin$|(mcp|plugin|skill):.)")], Names] = Field(
-        {}, description="An owner such as plugin:NAME, and its tools' names with *."
+        default={}, description="An owner such as plugin:NAME, and its tools' names with *."
     )
     bill: Bill = Field(default_factory=Bill)
     verdicts: Verdicts = Field(default_factory=Verdicts)
     what_if: WhatIf = Field(default_factory=WhatIf)
-    notebooks: Annotated[list[Location], AsList] = Field([], description="Your own, added to the report.")
+    notebooks: Annotated[list[Location], AsList] = Field(default=[], description="Your own, added to the report.")
     publish: Publish = Field(default_factory=Publish)
 
     @model_validator(mode="after")

@@ -26,7 +26,7 @@ def catalog_rules(model: str, speed: str) -> list[Rule]:
     variants = [variant for variant in info.price_variants or () if list(variant.when.values()) == [tier]]
     if tier != "standard" and not variants:
         return []
-    rules = []
+    rules: list[Rule] = []
     listed = (
         [(None, info.prices)]
         if isinstance(info.prices, ModelPrice)

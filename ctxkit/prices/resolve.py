@@ -2,7 +2,6 @@
 
 import contextlib
 import importlib.util
-import os
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -32,7 +31,7 @@ def resolve(cases: Iterable[tuple[str, str]], params: Params, borrowed: Iterable
     """
     wanted = sorted({*cases, *([(params.bill.fixed_model, "standard")] if params.bill.fixed_model else [])})
     bundled = _bundled(wanted)
-    rules = []
+    rules: list[Rule] = []
     for model, speed in wanted:
         theirs = (rule for prices in borrowed for rule in prices.rules if (rule.model, rule.speed) == (model, speed))
         rules += bundled.rules[f"{model} {speed}"] or dict.fromkeys(theirs)
@@ -68,5 +67,5 @@ def _bundled(cases: list[tuple[str, str]]) -> _Remembered:
 
 def _stamp() -> str:
     library = importlib.util.find_spec("genai_prices")
-    files = [*sorted(Path(__file__).parent.glob("*.py")), *([library.origin] if library and library.origin else [])]
-    return " ".join(str(os.stat(file).st_ctime_ns) for file in files)
+    files = [*sorted(Path(__file__).parent.glob("*.py")), Path(str(library and library.origin))]
+    return " ".join(str(file.stat().st_ctime_ns) for file in files)

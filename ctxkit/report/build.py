@@ -18,7 +18,7 @@ _LARGE_LEDGER_BYTES = 200 << 20
 
 
 def write(snapshot: Snapshot, own: list[Path], out: Path) -> None:
-    """A notebook runs again unless its code, the kit's, the parameters, the prices and the data are all as they were."""
+    """A notebook runs again unless the code, the parameters, the prices and the data are all as they were."""
     data = snapshot.files()
     keys, earlier = _keys(data), folder.read_manifest(out)
     reused: dict[str, Notebook] = {}

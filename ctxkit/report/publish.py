@@ -10,7 +10,7 @@ from ctxkit.report import build, notebooks
 
 
 def publish(params: Params, out: Path) -> dict[str, list[str]]:
-    """The notebooks see only the public snapshot, so no page can hold more than it does. Returns the names that stay."""
+    """Notebooks see only the public snapshot, so no page can hold more than it. Returns the names that stay."""
     own = notebooks.checked_own(params.notebooks)
     snapshot = with_names_hidden(made_public(assemble(params, rename=with_pseudonyms)))
     build.write(snapshot, own, out)

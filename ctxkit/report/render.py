@@ -103,7 +103,10 @@ def _output(page: Page, output: dict[str, Any]) -> str:
     for mime in ("image/svg+xml", "image/png", "image/jpeg"):
         if mime in data:
             encoded = base64.b64encode(svg.encode()).decode() if svg else "".join(data[mime].split())
-            return f'<figure><img src="data:{mime};base64,{escape(encoded)}" alt="A figure drawn by this notebook"></figure>'
+            return (
+                f'<figure><img src="data:{mime};base64,{escape(encoded)}" alt="A figure drawn by this '
+                'notebook"></figure>'
+            )
     if "text/markdown" in data:
         return prose.to_html(data["text/markdown"])
     text = output.get("text") or data.get("text/plain")

@@ -68,4 +68,3 @@ ROUNDED = {
     "largest", "median_size", "tokens_per_request", "tokens_per_day", "tool_tokens", "prompt_tokens", "catalog_tokens",
     "output_per_request", "change", "billed", "window", "overhead", "wrapping", "idle_minutes",
 }  # fmt: skip
-PROSE = {"remark", "claim", "why", "cause", "what"}

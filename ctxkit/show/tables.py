@@ -11,6 +11,7 @@ from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_
 from ctxkit import words
 from ctxkit.show import columns
 
+_LONG = 34
 _UNKNOWN = "–"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _ALIGNED_LIKE_NUMBERS = {"published", "computed", "value", "limit"}
@@ -21,7 +22,7 @@ def to_html(table: pd.DataFrame, currency: str, zone: str) -> str:
     for key, values in table.items():
         name, write = str(key), _writer(str(key), values, currency, zone)
         numeric = (is_numeric_dtype(values) and not is_bool_dtype(values)) or name in _ALIGNED_LIKE_NUMBERS
-        style = ' class="number"' if numeric else ' class="prose"' if name in columns.PROSE else ""
+        style = ' class="number"' if numeric else ' class="prose"' if values.astype(str).str.len().max() > _LONG else ""
         heads.append(f'<th scope="col"{style}>{escape(columns.HEADINGS.get(name, name.replace("_", " ")))}</th>')
         texts = [_UNKNOWN if pd.isna(value) else escape(write(value)) for value in values]
         cells.append(
@@ -55,7 +56,8 @@ def _writer(name: str, values: pd.Series, currency: str, zone: str) -> Callable[
     if not is_numeric_dtype(values):
         return words.agent if name == "harness" else _session if name == "session" else str
     if name in columns.MONEY or name.endswith("_cost"):
-        return functools.partial(words.money, currency=currency)
+        tiny = name.endswith(("_request", "_step")) and values.max() < 0.02
+        return functools.partial(words.money, currency=currency, decimals=5 if tiny else None)
     if name in columns.SHARES or name.endswith("_share"):
         return words.percent
     if name == "hit_rate":

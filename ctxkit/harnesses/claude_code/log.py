@@ -17,7 +17,7 @@ def logs_among(files: list[str]) -> list[Log]:
     """A session's log is read together with the file that holds its compaction requests."""
     calls = {path.removesuffix(os.sep + _MODEL_CALLS) + ".jsonl": path for path in files if path.endswith(_MODEL_CALLS)}
     logs = [path for path in files if path.endswith((".jsonl", ".jsonl.zst"))]
-    paired = [(path, calls.pop(path)) if path in calls else (path,) for path in logs]
+    paired: list[Log] = [(path, calls.pop(path)) if path in calls else (path,) for path in logs]
     return paired + [(orphan,) for orphan in calls.values()]
 
 
