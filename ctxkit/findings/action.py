@@ -67,10 +67,10 @@ def described(account: Account, change: whatif.Change, plugins: pd.DataFrame | N
     action = Action(title(change))
     match change:
         case whatif.Remove(owner, harness):
-            rows = (
-                [] if plugins is None else plugins.query("owner == @owner and harness == @harness").to_dict("records")
-            )
-            action = switching_off(rows[0]) if rows else action
+            rows = {
+                (row["owner"], row["harness"]): row for row in ([] if plugins is None else plugins.to_dict("records"))
+            }
+            action = switching_off(rows[owner, harness]) if (owner, harness) in rows else action
             return action._replace(assumes="Assumes that you won't miss it.", evidence="05-plugins.ipynb#what-to-do")
         case whatif.Fold(group, lost):
             how = _FOLDING.get(group.harness or "", "Have the agent defer its tools until they are asked for.")
