@@ -15,7 +15,7 @@ BIN := $(ENV)/bin
 export PARAMS OUT LOGS
 
 .DEFAULT_GOAL := help
-.PHONY: help report gate publish lab test lint bench
+.PHONY: help report gate publish lab test lint schema bench
 
 help: ## List the targets
 	@grep -hE '^[a-z]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 10
@@ -39,6 +39,9 @@ lint: $(ENV)/.ctxkit-dev ## Run ruff and mypy
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
+
+schema: $(ENV)/.ctxkit-base ## Write params/schema.json again, after changing a parameter
+	"$(BIN)/python" -c 'import json, ctxkit.params as p; print(json.dumps(p.Params.model_json_schema(), indent=2))' > params/schema.json
 
 bench: $(ENV)/.ctxkit-dev ## Time ctxkit beside ccusage (needs npm): [LOGS=a home folder]
 	"$(BIN)/python" -m tests.benchmarks.speed $${LOGS:+--logs "$$LOGS"}

@@ -52,3 +52,10 @@ def log_set(shared, tmp_path_factory):
         return folder / name
 
     return unpack
+
+
+@pytest.fixture(scope="session")
+def demo_kit(scratch_environment):
+    import ctxkit
+
+    return ctxkit.open("demo.yaml")

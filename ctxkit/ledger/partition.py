@@ -84,9 +84,7 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _open(folder: Path, harness: str, root: Path) -> Partition:
     folder.mkdir(mode=0o700, exist_ok=True)
-    for draft in folder.glob(".*"):
-        draft.unlink()
-    if any(folder.iterdir()):
+    if any(folder.glob("[!.]*")):
         try:
             return _without_orphans(Partition(folder, manifest.read(folder)))
         except (FileNotFoundError, msgspec.DecodeError, UnicodeError):
@@ -99,6 +97,8 @@ def _open(folder: Path, harness: str, root: Path) -> Partition:
 
 def _without_orphans(partition: Partition) -> Partition:
     """Delete what a killed run wrote and never committed."""
+    for draft in partition.folder.glob(".*.[0-9]*"):
+        draft.unlink()
     if all(partition.file(segment, "requests").exists() for segment in partition.manifest.segments):
         for file in partition.folder.glob("*.parquet"):
             if file.name.partition(".")[0] not in partition.manifest.segments:

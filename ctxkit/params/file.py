@@ -1,6 +1,7 @@
 """Read a parameter file, and explain what is wrong with it by line."""
 
 import difflib
+import itertools
 import re
 import typing
 from pathlib import Path
@@ -98,7 +99,20 @@ class _Reader:
             return None if str(node.tag).endswith(":null") else node.value if node.style else node.value.strip()
         if isinstance(node, MappingNode):
             return self._mapping(node, place, model)
+        for one, other in itertools.pairwise(node.value if node.flow_style else ()):
+            joined = f"{one.value},{other.value}"
+            if other.start_mark.index == one.end_mark.index + 1 and self._is_thousands(joined, node):
+                where = f"{self._path}, line {one.start_mark.line + 1}"
+                raise BadInput(
+                    f"{where}: in a list, a comma separates values: write {joined.replace(',', '')}, not {joined}"
+                )
         return [self._value(element, (*place, at), model) for at, element in enumerate(node.value)]
+
+    @staticmethod
+    def _is_thousands(joined: str, among: Node) -> bool:
+        """[25,50,100] is three values, but in [300, 1,500] and [1,050] the tight comma belongs to a number."""
+        spaced = any(b.start_mark.index > a.end_mark.index + 1 for a, b in itertools.pairwise(among.value))
+        return bool(re.fullmatch(r"\d{1,3},\d{3}" if spaced else r"\d{1,3},0\d\d", joined))
 
     def _mapping(self, node: MappingNode, place: Place, model: type[BaseModel] | None) -> dict[str, Any]:
         values: dict[str, Any] = {}

@@ -20,8 +20,6 @@ def _whole(value: Any) -> Any:
         raise ValueError("write a whole number")
     if not isinstance(value, str):
         return value
-    if re.fullmatch(r"0\d\d", value):
-        raise ValueError("in a list, a comma separates values: write 1050, not 1,050")
     if re.fullmatch(r"\d{1,3}\.\d{3}", value):
         raise ValueError("the point could mark thousands or decimals: write the number without it")
     return re.sub(r"[^\d.]", "", value) if _GROUPED.fullmatch(value) else value

@@ -50,9 +50,7 @@ def _writer(name: str, values: pd.Series, currency: str, zone: str) -> Callable[
         return lambda value: "yes" if value else "no"
     if is_datetime64_any_dtype(values):
         form = "%Y-%m-%d %H:%M" if name == "time" else "%Y-%m-%d"
-        return lambda value: f"{value.tz_convert(zone) if value.tzinfo else value:{form}}".replace(
-            "-", "\u2011"
-        ).replace(" ", "\xa0")
+        return lambda value: f"{value.tz_convert(zone) if value.tzinfo else value:{form}}"
     if not is_numeric_dtype(values):
         return words.agent if name == "harness" else _session if name == "session" else str
     if name in columns.MONEY or name.endswith("_cost"):

@@ -1,0 +1,56 @@
+"""Imports point back along the arrow only."""
+
+import ast
+import re
+from pathlib import Path
+
+import ctxkit
+from ctxkit.harnesses import AGENTS
+
+PACKAGE = Path(ctxkit.__file__).parent
+# Each may import those before it. params takes the agents' names from harnesses, and nothing else.
+LAYERS = [
+    "errors", "folders", "progress", "clock", "words", "mime", "tokens", "harnesses", "params", "prices", "capture",
+    "demo", "ledger", "measures", "figures", "findings", "kit", "gate", "show", "report", "terminal", "cli",
+]  # fmt: skip
+
+
+def imported_by(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def modules():
+    return [
+        (file.relative_to(PACKAGE).parts[0].removesuffix(".py"), file)
+        for file in PACKAGE.rglob("*.py")
+        if file != PACKAGE / "__init__.py"
+    ]
+
+
+def test_no_import_points_forward():
+    forward = [
+        f"{file.relative_to(PACKAGE)} imports {name}"
+        for layer, file in modules()
+        for name in imported_by(file)
+        if name.startswith("ctxkit.")
+        and name != "ctxkit.__version__"
+        and LAYERS.index(name.split(".")[1]) > LAYERS.index(layer)
+    ]
+    assert forward == []
+
+
+def test_measures_have_no_files_no_drawing_and_no_agent():
+    for file in (file for layer, file in modules() if layer == "measures"):
+        assert not [
+            name for name in imported_by(file) if name.startswith(("pathlib", "os", "matplotlib", "ctxkit.harnesses"))
+        ], file
+        assert not re.search("|".join(f"[\"']{agent}[\"']" for agent in AGENTS), file.read_text()), file
+
+
+def test_figures_do_no_measuring():
+    for file in (file for layer, file in modules() if layer == "figures"):
+        assert not [name for name in imported_by(file) if name.startswith(("ctxkit.measures", "ctxkit.ledger"))], file

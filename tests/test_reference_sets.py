@@ -1,0 +1,163 @@
+"""ctxkit against logs that real clients wrote, with answers known from elsewhere."""
+
+import gzip
+import json
+import shutil
+from collections import Counter
+
+import pytest
+
+from ctxkit.harnesses.request_body import read_capture
+from ctxkit.measures import accuracy, cache, fold, plugins, resident, whatif
+from tests.builders import FOLDERS, kit_of, params_file, run, usage
+
+SETS = ["claude-code", "claude-code-old", "codex", "codex-old", "dsh"]
+CASES = [
+    "advisor-call", "evening-request", "growing-output", "no-request-id", "odd-text", "one-hour-cache",
+    "repeated-count", "side-question", "torn-frame", "two-generations", "unknown-model",
+]  # fmt: skip
+
+
+@pytest.fixture
+def opened(log_set):
+    def open_set(name, harness=None):
+        truth = json.loads((log_set(name) / "truth.json").read_text())
+        harness = harness or truth["harness"]
+        return kit_of(harness, log_set(name) / "home" / FOLDERS[harness]), truth
+
+    return open_set
+
+
+@pytest.mark.parametrize(
+    ("name", "folder"),
+    [*((name, None) for name in SETS), ("codex", "variants/compressed"), ("codex-old", "variants/migrated")],
+)
+def test_usage_equals_what_was_billed(name, folder, log_set, tmp_path):
+    truth = json.loads((log_set(name) / "truth.json").read_text())
+    source = {"harness": truth["harness"], "path": log_set(name) / (folder or f"home/{FOLDERS[truth['harness']]}")}
+    done = run("usage", params_file(tmp_path, sources=[source]), "--json")
+    found = json.loads(done.stdout)
+    if name == "claude-code-old":  # 2.1.240 logs 1 as the output of each of its two sub-agent requests
+        truth["totals"]["output"] -= truth["totals_by_kind"]["subagent"]["output"] - 2
+    assert found["totals"] == truth["totals"]
+    assert found["tool_calls"] == sum((Counter(session["tool_calls"]) for session in truth["sessions"]), Counter())
+    assert done.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("harness", "cost", "step_error", "unexplained"),
+    [("claude-code", 388.08, 0.07, 0.05), ("codex", 136.27, 0.005, 0.03)],
+)
+def test_published_logs(harness, cost, step_error, unexplained, opened):
+    kit, truth = opened("published", harness)
+    assert kit.usage["totals"] == truth["totals"][harness]
+    assert kit.usage["cost"] == {"USD": pytest.approx(cost, abs=0.005)}
+    errors = accuracy.accuracy(kit.account).iloc[0]
+    assert errors["steps"] > 600
+    assert errors["median_step_error"] <= step_error
+    assert errors["unexplained_share"] <= unexplained
+    assert whatif.replay(kit.account) == pytest.approx(kit.account.priced["cost"])
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_cases(case, shared):
+    expected = json.loads((shared / "cases" / case / "expected.json").read_text())
+    found = usage(expected["harness"], shared / "cases" / case / "logs", timezone=expected.get("timezone", "UTC"))
+    found["days"] = [day["date"] for day in found["days"]]
+    for key in expected.keys() & found.keys():
+        assert found[key] == expected[key]
+
+
+def test_dsh_makers_own_recordings(log_set):
+    folder = log_set("dsh") / "upstream"
+    expected = sum(
+        (Counter(log["own"]) for log in json.loads((folder / "totals.json").read_text()).values()), Counter()
+    )
+    assert +Counter(usage("dsh", folder)["totals"]) == expected
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_replay_with_no_change_is_the_bill(name, opened):
+    kit, _ = opened(name)
+    assert whatif.replay(kit.account).sum() == pytest.approx(kit.usage["cost"]["USD"], rel=1e-9)
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex", "dsh"])
+def test_current_clients_are_accounted_for(name, opened):
+    kit, truth = opened(name)
+    tools = resident.every_block(kit.account).query("kind == 'tool'").set_index("name")["tokens"]
+    for tool, tokens in (
+        truth["resident"]["tools"] | truth.get("resident_tool_search_off", {}).get("tools", {})
+    ).items():
+        assert tools[tool] == pytest.approx(tokens, rel=0.03), tool
+    assert accuracy.accuracy(kit.account)["unexplained_share"].item() <= 0.03
+
+
+def test_a_deleted_result_shows_as_unexplained(log_set, tmp_path):
+    root = shutil.copytree(log_set("claude-code") / "home/.claude", tmp_path / "cut")
+    log = max(root.glob("projects/*/5456*.jsonl"))
+    whole = kit_of("claude-code", log_set("claude-code") / "home/.claude").account
+    lines = log.read_bytes().splitlines(keepends=True)
+    largest = max((line for line in lines if json.loads(line)["type"] == "user"), key=len)
+    log.write_bytes(b"".join(line for line in lines if line is not largest))
+    cut = kit_of("claude-code", root).account
+    item = whole.items.nlargest(1, "size").iloc[0]
+    rise = accuracy.accuracy(cut)["unexplained_share"].item() - accuracy.accuracy(whole)["unexplained_share"].item()
+    assert item["size"] > 20_000
+    assert rise == pytest.approx(item["carried"] / whole.context.sum(), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("claude-code", {
+            "cache_expiry": ["idle"], "model_switch": ["model switch"], "api_error_retry": ["model switch"],
+            "tools_change": ["tools changed"], "compact": ["compaction"], "auto_compact": ["compaction"] * 2,
+        }),
+        ("dsh", {
+            "resume": ["idle"], "web_fork": ["model switch"], "web_parent": ["compaction"],
+            "tool_group_flash": ["tools changed"],
+            **dict.fromkeys(["tool_group_pro", "v0_tool_group", "v3_tool_group"], ("group opened", "group opened", "tools changed")),
+            **dict.fromkeys(["compaction", "v0_compaction"], ("history pruned", "compaction", "compaction")),
+            "v3_compaction": ["history pruned", "compaction"],
+        }),
+    ],
+)  # fmt: skip
+def test_scripted_breaks_and_no_others(name, expected, opened):
+    kit, truth = opened(name)
+    scenario = {session["id"]: session["scenario"] for session in truth["sessions"]}
+    breaks = cache.breaks(kit.account).sort_values("step")
+    assert {scenario[id]: list(causes) for id, causes in breaks.groupby("session")["cause"]} == {
+        name: list(causes) for name, causes in expected.items()
+    }
+
+
+def test_dsh_plugins(opened):
+    kit, truth = opened("dsh")
+    groups = fold.groups(kit.account, {}, kit.ledger["probes"])
+    table = plugins.with_verdicts(
+        plugins.footprints(kit.account, kit.ledger["inventory"]), groups, kit.params.verdicts
+    ).set_index("owner")
+    for owner, provider in truth["providers"].items():
+        assert table.loc[owner, "calls"] == provider["calls"]
+        assert (table.loc[owner, "verdict"] == "remove") == (provider["calls"] == 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "tokens"),
+    [
+        ("codex-old", "prompt-input.json", 2084),
+        ("codex", "prompt-input.gpt-5.5.json", 1492),
+        ("codex", "prompt-input.json", 9525),
+    ],
+)
+def test_prompt_input_is_counted_as_text(name, file, tokens, log_set):
+    blocks = read_capture(log_set(name) / file)
+    assert sum(block.tokens for block in blocks if block.kind != "conversation") == pytest.approx(tokens, rel=0.005)
+
+
+def test_a_request_body_shows_the_tools_that_the_log_hides(log_set, tmp_path):
+    (wire,) = (log_set("codex-old") / "wire").iterdir()
+    (tmp_path / "body.json").write_bytes(gzip.decompress(wire.read_bytes()).splitlines()[0])
+    tools = {block.name: block.tokens for block in read_capture(tmp_path / "body.json") if block.kind == "tool"}
+    assert tools == json.loads((log_set("codex-old") / "truth.json").read_text())["resident"]["tools"]
