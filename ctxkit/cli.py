@@ -137,7 +137,7 @@ def verify(folder: Path) -> None:
     for name in verdict.unverified:
         say(f"Unverified, being the author's own code: {name}.ipynb")
     if verdict.other_versions:
-        say(f"Only numbers were compared, because versions differ: {'; '.join(verdict.other_versions)}")
+        say(f"Only numbers and words were compared, because versions differ: {'; '.join(verdict.other_versions)}")
     if verdict.differences:
         raise KitError("\n".join([f"{folder} does not verify:", *verdict.differences]))
     say(
@@ -157,7 +157,8 @@ def ledger() -> None:
     say(f"The ledger is in {store_folder()}")
     for held in holdings():
         days = " to ".join(str(clock.day_of(time // clock.DAY)) for time in (held.first, held.last) if time)
-        say(f"  {held.harness}  {held.root}  {words.counted(held.requests, 'request')}  {days}")
+        forgotten = f"  {words.counted(held.forgotten_periods, 'period')} forgotten" if held.forgotten_periods else ""
+        say(f"  {held.harness}  {held.root}  {words.counted(held.requests, 'request')}  {days}{forgotten}")
 
 
 @commands.command()
@@ -180,7 +181,10 @@ def forget(source: Path | None, since: Any, until: Any, timezone: str) -> None:
         zone = zone_named(timezone)
     except ValueError as error:
         raise BadInput(f"--timezone: {error}") from None
-    end = clock.end_of(until.date(), zone) if until else time.time_ns() // 1_000_000
+    if since and until and since > until:
+        raise BadInput("--since is after --until")
+    now = time.time_ns() // 1_000_000
+    end = min(clock.end_of(until.date(), zone), now) if until else now
     period = (clock.instant(since, zone) if since else 0, end) if since or until else None
     say(f"Forgot {words.counted(run_forget(source and source.expanduser(), period), 'request')}.")
 

@@ -53,6 +53,10 @@ def money(amount: float, currency: str, decimals: int | None = None) -> str:
     return _signed(amount, f"{_SYMBOLS.get(currency, currency + ' ')}{size:,.{decimals}f}")
 
 
+def period(first: date, last: date) -> str:
+    return day(last) if first == last else f"{day(first).removesuffix(f' {last.year}')} to {day(last)}"
+
+
 def file_size(size: float) -> str:
     unit = min(int(math.log10(max(size, 1))) // 3, 3)
     return f"{exact(round(size / 1000**unit, 1))} {('B', 'KB', 'MB', 'GB')[unit]}"

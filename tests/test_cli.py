@@ -13,10 +13,17 @@ from tests.builders import claude_log, claude_reply, params_file, run, write_tab
 def study_days(tmp_path):
     """Case study B's three days as a table, at its prices."""
     rows = [
-        (f"{day.day}T12:00:00Z", f"{day.day}-{n % 5}", "flash", round(day.mean_context * (1 - day.hit_rate)), round(day.mean_context * day.hit_rate), day.output_per_request)
+        (
+            f"{day.day}T12:00:00Z",
+            f"{day.day}-{n % 5}",
+            "flash",
+            round(day.mean_context * (1 - day.hit_rate)),
+            round(day.mean_context * day.hit_rate),
+            day.output_per_request,
+        )
         for day in worked.study_days().itertuples()
         for n in range(day.requests)
-    ]  # fmt: skip
+    ]
     prices = {"models": "flash", "currency": "CNY", "cache_read": 0.02, "input": 1, "output": 4}
     return {"sources": [{"harness": "table", "path": write_table(tmp_path / "days.csv", rows)}], "prices": [prices]}
 

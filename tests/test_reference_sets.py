@@ -110,19 +110,34 @@ def test_a_deleted_result_shows_as_unexplained(log_set, tmp_path):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("claude-code", {
-            "cache_expiry": ["idle"], "model_switch": ["model switch"], "api_error_retry": ["model switch"],
-            "tools_change": ["tools changed"], "compact": ["compaction"], "auto_compact": ["compaction"] * 2,
-        }),
-        ("dsh", {
-            "resume": ["idle"], "web_fork": ["model switch"], "web_parent": ["compaction"],
-            "tool_group_flash": ["tools changed"],
-            **dict.fromkeys(["tool_group_pro", "v0_tool_group", "v3_tool_group"], ("group opened", "group opened", "tools changed")),
-            **dict.fromkeys(["compaction", "v0_compaction"], ("history pruned", "compaction", "compaction")),
-            "v3_compaction": ["history pruned", "compaction"],
-        }),
+        (
+            "claude-code",
+            {
+                "cache_expiry": ["idle"],
+                "model_switch": ["model switch"],
+                "api_error_retry": ["model switch"],
+                "tools_change": ["tools changed"],
+                "compact": ["compaction"],
+                "auto_compact": ["compaction"] * 2,
+            },
+        ),
+        (
+            "dsh",
+            {
+                "resume": ["idle"],
+                "web_fork": ["model switch"],
+                "web_parent": ["compaction"],
+                "tool_group_flash": ["tools changed"],
+                **dict.fromkeys(
+                    ["tool_group_pro", "v0_tool_group", "v3_tool_group"],
+                    ("group opened", "group opened", "tools changed"),
+                ),
+                **dict.fromkeys(["compaction", "v0_compaction"], ("history pruned", "compaction", "compaction")),
+                "v3_compaction": ["history pruned", "compaction"],
+            },
+        ),
     ],
-)  # fmt: skip
+)
 def test_scripted_breaks_and_no_others(name, expected, opened):
     kit, truth = opened(name)
     scenario = {session["id"]: session["scenario"] for session in truth["sessions"]}

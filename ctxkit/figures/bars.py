@@ -51,15 +51,13 @@ def layer_strip(layers: pd.DataFrame, share: str) -> Figure | None:
     layers = layers[layers[share] > 0]
     if layers.empty:
         return None
-    figure, axes = canvas(0.8)
+    figure, axes = canvas(0.62)
     colours = [LAYER_COLOURS[layer] for layer in layers["layer"]]
     drawn = axes.barh(0, layers[share], 1, layers[share].cumsum() - layers[share], color=colours, edgecolor="white")
     axes.set_axis_off()
     axes.margins(0)
     names = [f"{layer} {words.percent(part)}" for layer, part in zip(layers["layer"], layers[share], strict=True)]
-    figure.legend(
-        drawn, names, loc="outside lower left", ncols=5, borderaxespad=0, columnspacing=1.4, handletextpad=0.5
-    )
+    figure.legend(drawn, names, loc="outside lower left", ncols=5, borderaxespad=0, fontsize=9)
     return figure
 
 
@@ -80,7 +78,7 @@ def waterfall(factors: pd.DataFrame, names: tuple[str, str], write: Write) -> Fi
 
 
 def _rows(names: list[object], unit: str, write: Write) -> tuple[Figure, Axes]:
-    figure, axes = canvas(0.95 + 0.29 * len(names), x=unit)
+    figure, axes = canvas(0.9 + 0.26 * len(names), x=unit)
     axes.set_yticks(range(len(names)), [label(name) for name in names], color=INK)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(length=0)

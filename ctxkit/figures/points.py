@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from ctxkit import words
 from ctxkit.figures.series import MOST_POINTS
-from ctxkit.figures.theme import ALERT, INK, LAYER_COLOURS, MUTED, canvas, figure_of, label, legend, ticks
+from ctxkit.figures.theme import ALERT, INK, LAYER_COLOURS, MUTED, PAPER, canvas, figure_of, label, legend, ticks
 
 _VERDICTS = {
     "remove": ("X", ALERT),
@@ -16,6 +16,7 @@ _VERDICTS = {
     "too-little-data": (".", MUTED),
 }
 _MOST_NAMES = 9
+_BEHIND_NAMES = {"facecolor": PAPER, "alpha": 0.75, "linewidth": 0, "pad": 0.8}
 
 
 @figure_of
@@ -88,4 +89,13 @@ def _by_verdict(figure: Figure, axes: Axes, rows: pd.DataFrame, x: str, y: str, 
         if len(taken) < _MOST_NAMES and all(abs(across - a) > 0.36 or abs(up - b) > 0.07 for a, b in taken):
             taken.append((across, up))
             offset, side = (7, "left") if across < 0.72 else (-7, "right")
-            axes.annotate(label(text, 30), point, (offset, 4), textcoords="offset points", ha=side, fontsize=8.5)
+            axes.annotate(
+                label(text, 30),
+                point,
+                (offset, 0),
+                textcoords="offset points",
+                ha=side,
+                va="center",
+                fontsize=8.5,
+                bbox=_BEHIND_NAMES,
+            )

@@ -14,6 +14,7 @@ from ctxkit.figures.theme import (
     LAYER_COLOURS,
     MARKERS,
     MUTED,
+    PAPER,
     SLATE,
     WIDTH,
     canvas,
@@ -80,7 +81,7 @@ def threads(steps: pd.DataFrame) -> Figure:
         axes.locator_params(axis="x", integer=True)
         ticks(axes.yaxis)
     axes.set_xlabel("step")
-    legend(figure, [*areas, reported, marks], [*layers, "reported context", "compaction"])
+    legend(figure, [*areas, reported, marks], [*layers, "reported", "compaction"])
     return figure
 
 
@@ -109,21 +110,19 @@ def daily_cost(days: pd.DataFrame, write: Callable[[float], str]) -> Figure | No
     days = days.dropna(subset="cost")
     if days.empty:
         return None
-    figure, axes = canvas(3, y="cost per day")
-    tops = days[list(_COST_PARTS)].cumsum(axis=1)
-    width = max(min(400 / ((days["day"].max() - days["day"].min()).days + 1), 18), 1.5)
+    figure, axes = canvas(2.8, "days with requests", "cost per day")
+    tops, edges = days[list(_COST_PARTS)].cumsum(axis=1), [at - 0.5 for at in range(len(days) + 1)]
     drawn = [
-        axes.vlines(days["day"], tops[part] - days[part], tops[part], color=colour, linewidth=width * 0.85)
+        axes.stairs(tops[part], edges, baseline=tops[part] - days[part], fill=True, color=colour, linewidth=0)
         for part, (_, colour) in _COST_PARTS.items()
     ]
-    axes.set_xlim(days["day"].min() - pd.Timedelta(days=3), days["day"].max() + pd.Timedelta(days=3))
-    axes.set_ylim(0)
+    if len(days) <= 90:
+        axes.vlines(edges, 0, tops.to_numpy().max(), color=PAPER, linewidth=1.5)
+    named = range(0, len(days), len(days) // 6 + 1)
+    axes.set_xticks(named, [words.day(days["day"].iloc[at]) for at in named], fontsize=8.5)
+    axes.set(xlim=(-0.6, max(len(days), 6) - 0.4), ylim=(0, tops.to_numpy().max() * 1.05 or 1))
     ticks(axes.yaxis, write)
-    _dates(axes)
     legend(figure, drawn, [name for name, _ in _COST_PARTS.values()])
-    for handle in figure.legends[0].get_lines():
-        handle.set_linewidth(7)
-        handle.set_solid_capstyle("butt")
     return figure
 
 

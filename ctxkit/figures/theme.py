@@ -26,8 +26,9 @@ LAYER_COLOURS = {
     "output": "#cc79a7",
 }
 INK, MUTED, SLATE, ALERT = "#22211f", "#6b6860", "#55606e", "#d55e00"
+PAPER = "#fdfcf8"
 MARKERS = "osD^vP"
-WIDTH = 7.6
+WIDTH = 6.6
 
 _RC: dict[Any, Any] = {
     **{
@@ -52,7 +53,9 @@ _RC: dict[Any, Any] = {
     "xtick.color": MUTED,
     "ytick.color": MUTED,
     "legend.frameon": False,
-    "legend.handlelength": 1.2,
+    "legend.handlelength": 1.1,
+    "legend.columnspacing": 1.1,
+    "legend.handletextpad": 0.5,
 }
 _PAGE_FONTS = "system-ui, -apple-system, 'Segoe UI', 'Noto Sans', sans-serif"
 
@@ -92,16 +95,21 @@ def ticks(axis: Axis, write: Callable[[float], str] = words.short, log: bool = F
 
 
 def legend(figure: Figure, handles: list[Any], names: list[str]) -> None:
-    figure.legend(handles, [label(name) for name in names], loc="outside upper left", ncols=min(len(names), 5))
+    figure.legend(
+        handles, [label(name) for name in names], loc="outside upper left", ncols=len(names) if len(names) <= 5 else 4
+    )
 
 
 def shades(layer: str, count: int) -> list[Any]:
     """The parts of one layer, from its own colour to a pale tint of it."""
     colour = matplotlib.colors.to_rgb(LAYER_COLOURS.get(layer, SLATE))
-    return [[part + (1 - part) * 0.8 * at / max(count - 1, 1) for part in colour] for at in range(count)]
+    tints = [0.8 * at / max(count - 1, 1) for at in range(count)]
+    # With many parts, neighbours take tints that lie far apart.
+    order = tints if count <= 3 else [tints[at // 2 + at % 2 * ((count + 1) // 2)] for at in range(count)]
+    return [[part + (1 - part) * tint for part in colour] for tint in order]
 
 
-def label(name: object, most: int = 38) -> str:
+def label(name: object, most: int = 32) -> str:
     """A name from a log, fit for an SVG: control characters would make it invalid."""
     text = "".join(character if character.isprintable() or character == "\u200c" else " " for character in str(name))
     return text if len(text) <= most else f"{text[: most // 3]}…{text[-(most - most // 3 - 1) :]}"

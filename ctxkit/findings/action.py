@@ -2,12 +2,14 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ctxkit import words
 from ctxkit.measures import cache, reads, whatif
 from ctxkit.measures.account import Account
 
+_TOKENS_PER_LINE = 13
 _FOLDING = {
     "claude-code": "Turn tool search on (ENABLE_TOOL_SEARCH=true), and don't mark this server as always loaded.",
     "codex": "Let Codex defer it: take “deferred” out of this server's omit_tools_from in config.toml.",
@@ -26,12 +28,14 @@ class Action(NamedTuple):
 
 
 def priced(account: Account, change: whatif.Change, saving: float, plugins: pd.DataFrame | None = None) -> Action:
-    action = described(account, change, plugins)
+    action = _described(account, change, plugins)
     if pd.isna(saving):
         return action._replace(worth="no price")
-    share = words.percent(abs(saving) / account.total) if account.total else "0%"
-    worth = words.money(saving, account.currency)
-    return action._replace(worth=worth, share=f"{share} of the bill" if saving >= 0 else f"loses {share}")
+    worth, share = words.money(abs(saving), account.currency), words.percent(abs(saving) / (account.total or 1))
+    if saving < 0:
+        advice = f"Don't {action.title[0].lower()}{action.title[1:]}"
+        return Action(advice, "It would have cost more.", action.assumes, "", f"loses {worth}", f"{share} of the bill")
+    return action._replace(worth=f"saves {worth}", share=f"{share} of the bill")
 
 
 def tried(account: Account, *changes: whatif.Change) -> list[Action]:
@@ -55,80 +59,12 @@ def title(change: whatif.Change) -> str:
         case whatif.ShortenOutput(share, reasoning_only):
             return f"Cut {'reasoning' if reasoning_only else 'output'} by {words.percent(share)}."
         case whatif.Restart(after):
-            return f"Compact or start afresh every {words.counted(after, 'step')}."
+            return f"Compact or start afresh every {words.counted(after, 'request')}."
         case whatif.CompactBeforePauses():
             return "Compact before a long pause."
         case whatif.CacheLifetime(minutes):
             return f"Use the {'one-hour' if minutes > 5 else 'five-minute'} cache throughout."
     return repr(change)
-
-
-def described(account: Account, change: whatif.Change, plugins: pd.DataFrame | None = None) -> Action:
-    action = Action(title(change))
-    match change:
-        case whatif.Remove(owner, harness):
-            rows = {
-                (row["owner"], row["harness"]): row for row in ([] if plugins is None else plugins.to_dict("records"))
-            }
-            action = switching_off(rows[owner, harness]) if (owner, harness) in rows else action
-            return action._replace(assumes="Assumes that you won't miss it.", evidence="05-plugins.ipynb#what-to-do")
-        case whatif.Fold(group, lost):
-            how = _FOLDING.get(group.harness or "", "Have the agent defer its tools until they are asked for.")
-            assumes = f"Charges each opening one more request and {words.percent(lost)} of the cached prefix."
-            return Action(action.title, how, assumes, "04-fold.ipynb#your-groups")
-        case whatif.Unfold(_, tokens):
-            how = "Declare its tools from the start, so that no request is spent, and no cache lost, on opening them."
-            assumes = f"Assumes the {words.short(tokens)} tokens of it that have been seen are all that it declares."
-            return Action(action.title, how, assumes, "04-fold.ipynb#your-groups")
-        case whatif.CapReads(tokens):
-            found = reads.all_reads(account)
-            over = found[found["size"] > tokens]
-            how = (
-                "Add to CLAUDE.md or AGENTS.md: “Search first, "
-                f"then read at most {max(tokens // 12, 1)} lines.” {_files(over, 'went over')}"
-            )
-            return Action(action.title, how, "Assumes that the part read was enough.", "03-reads.ipynb#your-reads")
-        case whatif.StopRereading():
-            again = reads.all_reads(account).query("repeat")
-            how = (
-                "Add to CLAUDE.md or AGENTS.md: "
-                f"“Don't re-read a file that hasn't changed.” {_files(again, 'fetched the same text again')}"
-            )
-            return Action(
-                action.title, how, "Assumes that the earlier copy would have served.", "03-reads.ipynb#your-reads"
-            )
-        case whatif.ShortenOutput(_, reasoning_only):
-            how = "Lower the reasoning effort for routine work (/model)" + (
-                "." if reasoning_only else ", and ask for small edits and brief replies."
-            )
-            assumes = "Counts both the writing and its replay; assumes the work is as good."
-            return Action(action.title, how, assumes, "02-replay.ipynb#what-history-is-made-of")
-        case whatif.Restart(after, summary, reread):
-            longer = account.thread_steps > after
-            share = account.priced.loc[longer[account.priced["thread"]], "cost"].sum() / (account.total or 1)
-            how = (
-                "Run /compact, or open a new session, between tasks. "
-                f"{words.counted(longer.sum(), 'thread')} ran longer "
-                f"than that, for {words.percent(share)} of the bill."
-            )
-            assumes = _restart_costs(summary, reread)
-            return Action(action.title, how, assumes, "06-bill.ipynb#by-position-in-the-session")
-        case whatif.CompactBeforePauses(summary, reread):
-            idle = cache.breaks(account).query("cause == @cache.IDLE")
-            pauses, overpaid = words.counted(len(idle), "pause"), words.money(idle["overpaid"].sum(), account.currency)
-            how = (
-                f"Run /compact before you step away: {pauses} outlived the cache, "
-                f"and overpaid {overpaid} to rebuild it."
-            )
-            return Action(action.title, how, _restart_costs(summary, reread), "06-bill.ipynb#cache-breaks")
-        case whatif.CacheLifetime(minutes):
-            how = (
-                f"In Claude Code, {'set' if minutes > 5 else 'unset'} ENABLE_PROMPT_CACHING_1H{'=1' * (minutes > 5)}; "
-                "a subscription chooses for you."
-            )
-            assumes = "Reprices every cache write, and replays your real pauses."
-            return Action(action.title, how, assumes, "06-bill.ipynb#cache-breaks")
-    return action
 
 
 def switching_off(plugin: dict[Any, Any]) -> Action:
@@ -140,12 +76,85 @@ def switching_off(plugin: dict[Any, Any]) -> Action:
         how += " Its tools are deferred already, so this is only their names and its instructions."
     commands = (("Off:", plugin["switch_off"]), ("On again:", plugin["switch_on"]))
     known = tuple((name, text) for name, text in commands if isinstance(text, str))
-    return Action(title(whatif.Remove(plugin["owner"], plugin["harness"])), how, commands=known)
+    name = title(whatif.Remove(plugin["owner"], plugin["harness"]))
+    return Action(name, how, "Assumes that you won't miss it.", "05-plugins.ipynb#what-to-do", commands=known)
+
+
+def _described(account: Account, change: whatif.Change, plugins: pd.DataFrame | None) -> Action:
+    if isinstance(change, whatif.Remove) and plugins is not None:
+        mine = plugins[(plugins["owner"] == change.owner) & (plugins["harness"] == change.harness)]
+        return switching_off(mine.to_dict("records")[0])
+    return Action(title(change), *_how_assumption_and_evidence(account, change))
+
+
+def _how_assumption_and_evidence(account: Account, change: whatif.Change) -> tuple[str, str, str]:
+    match change:
+        case whatif.Fold(group, lost):
+            how = _FOLDING.get(group.harness or "", "Have the agent defer its tools until they are asked for.")
+            assumes = f"Assumes that each opening costs one more request and {words.percent(lost)} of the cache."
+            return how, assumes, "04-fold.ipynb#your-groups"
+        case whatif.Unfold(_, tokens):
+            how = "Declare its tools from the start, so that no request is spent, and no cache lost, on opening them."
+            assumes = f"Assumes that the {words.short(tokens)} tokens of it seen so far are all that it declares."
+            return how, assumes, "04-fold.ipynb#your-groups"
+        case whatif.CapReads(tokens):
+            found, lines = reads.all_reads(account), float(f"{max(tokens / _TOKENS_PER_LINE, 1):.2g}")
+            rule = _memory_rule(f"Search first, then read at most {lines:,.0f} lines.")
+            how = f"{rule} {_files(found[found['size'] > tokens], 'went over')}"
+            return how, "Assumes that the part read was enough.", "03-reads.ipynb#your-reads"
+        case whatif.StopRereading():
+            rule = _memory_rule("Do not re-read a file that has not changed.")
+            how = f"{rule} {_files(reads.all_reads(account).query('repeat'), 'fetched the same text again')}"
+            return how, "Assumes that the earlier copy would have served.", "03-reads.ipynb#your-reads"
+        case whatif.ShortenOutput(_, reasoning_only):
+            also = "" if reasoning_only else ", and ask for small edits and brief replies"
+            assumes = "Assumes that the work is as good. Counts both writing the text and resending it."
+            how = f"Lower the reasoning effort for routine work (/model){also}."
+            return how, assumes, "02-replay.ipynb#what-history-is-made-of"
+        case whatif.Restart(after, summary, reread):
+            evidence = "06-bill.ipynb#by-position-in-the-session"
+            return _when_to_restart(account, after), _restart_costs(summary, reread), evidence
+        case whatif.CompactBeforePauses(summary, reread):
+            return _pauses(account), _restart_costs(summary, reread), "06-bill.ipynb#cache-breaks"
+        case whatif.CacheLifetime(minutes):
+            setting = "set ENABLE_PROMPT_CACHING_1H=1" if minutes > 5 else "unset ENABLE_PROMPT_CACHING_1H"
+            how = f"In Claude Code with an API key, {setting}."
+            return how, "Assumes the same pauses, and reprices every cache write.", "06-bill.ipynb#cache-breaks"
+    return "", "", ""
+
+
+def _when_to_restart(account: Account, after: int) -> str:
+    requests, longer = account.priced, account.thread_steps > after
+    share = requests.loc[longer[requests["thread"]], "cost"].sum() / (account.total or 1)
+    context = account.context[requests["step"] == after]
+    when = f", at about {words.short(float(f'{np.median(context):.2g}'))} tokens of context" if len(context) else ""
+    return (
+        f"Run /compact or open a new session{when}. {words.counted(longer.sum(), 'conversation')} ran longer "
+        f"than that, and made up {words.percent(share)} of the bill."
+    )
+
+
+def _pauses(account: Account) -> str:
+    idle = cache.broken_by(account, cache.IDLE)
+    overpaid = words.money(cache.breaks(account).loc[idle, "overpaid"].sum(), account.currency)
+    minutes = cache.lifetimes(account)["minutes"].iloc[idle].median()
+    return (
+        f"Run /compact before you step away for over {words.counted(minutes, 'minute')}. After "
+        f"{words.counted(len(idle), 'pause')} the cache had expired, and rebuilding it cost {overpaid} extra. "
+        "The smaller context then saves on every later request too."
+    )
 
 
 def _restart_costs(summary: int, reread: int) -> str:
     summary_size, reread_size = words.short(summary), words.short(reread)
-    return f"Charges each restart a {summary_size}-token summary, {reread_size} tokens read again and a cold cache."
+    return (
+        f"Assumes that each restart costs a {summary_size}-token summary, "
+        f"{reread_size} tokens of re-reading and a cold cache."
+    )
+
+
+def _memory_rule(rule: str) -> str:
+    return f"Add to CLAUDE.md or AGENTS.md: “{rule}”"
 
 
 def _in(harness: str | None) -> str:
@@ -153,5 +162,5 @@ def _in(harness: str | None) -> str:
 
 
 def _files(found: pd.DataFrame, did: str) -> str:
-    dearest = words.listed(reads.by_file(found)["file"].head(2))
-    return f"{words.counted(len(found), 'read')} {did}; the dearest were of {dearest}." if len(found) else ""
+    costliest = words.listed(reads.by_file(found)["file"].head(2))
+    return f"{words.counted(len(found), 'read')} {did}; those of {costliest} cost most." if len(found) else ""

@@ -12,6 +12,16 @@ from ctxkit.measures.account import Account
 from ctxkit.measures.change import Comparison
 
 _PARTS = dict(zip(bill.COSTS, ("Cache reads", "Cache writes", "Uncached input tokens", "Output tokens"), strict=True))
+_CAUSES = {
+    cache.IDLE: "A pause outlived the cache. Compact before you leave.",
+    "model switch": "Each model has its own cache. Switch between sessions.",
+    "compaction": "A summary replaced the history. This is its price.",
+    cache.OPENED: "Deferred tools were loaded. Load them early.",
+    "tools changed": "A server or tool came or went. Change them between sessions.",
+    "instructions changed": "The system prompt was rewritten in mid-session.",
+    cache.PRUNED: "The client dropped old results or reasoning from the history.",
+    cache.UNKNOWN: "The log shows no cause. Providers also miss for reasons of their own.",
+}
 
 
 def answer(account: Account, breaks: pd.DataFrame, comparison: Comparison | None) -> str:
@@ -39,10 +49,10 @@ def largest_part(days: pd.DataFrame) -> str:
 def turning_point(positions: pd.DataFrame) -> str:
     if band := position.turning_point(positions):
         index = positions.loc[positions["band"] == band, "same_model_index"].iloc[0]
-        return f"The cost turns up at steps {band}, where a step costs {words.times(index)} an early one."
+        return f"The cost of a step rises from steps {band}, where it is {words.times(index)} an early one."
     if "low" not in positions or positions["low"].count() < 2:
-        return "Too few sessions run long enough to say where the cost turns up."
-    return "Later steps are not clearly dearer than early ones."
+        return "Too few sessions run long enough to say where the cost of a step rises."
+    return "Later steps are not clearly costlier than early ones."
 
 
 def main_cause(causes: pd.DataFrame, account: Account) -> str:
@@ -52,7 +62,11 @@ def main_cause(causes: pd.DataFrame, account: Account) -> str:
     cost = (
         f"overpaid {words.money(top['overpaid'], account.currency)}" if pd.notna(top["overpaid"]) else "lost the most"
     )
-    return f"The dearest cause is “{top['cause']}”: {words.counted(top['breaks'], 'break')} that {cost}."
+    return f"The costliest cause is “{top['cause']}”: {words.counted(top['breaks'], 'break')} that {cost}."
+
+
+def explained(causes: pd.DataFrame) -> pd.DataFrame:
+    return causes.assign(what_happened=[_CAUSES[cause] for cause in causes["cause"]])
 
 
 def agreement(breaks: pd.DataFrame) -> str:
@@ -69,17 +83,15 @@ def periods(comparison: Comparison | None) -> tuple[str, str]:
     if comparison is None:
         return "", ""
     first, middle, last = comparison.days
-    return f"{words.day(first)} to {words.day(middle - timedelta(1))}", f"{words.day(middle)} to {words.day(last)}"
+    return words.period(first, middle - timedelta(1)), words.period(middle, last)
 
 
 def why_it_changed(account: Account, comparison: Comparison | None) -> str:
     if comparison is None:
         return "There aren't two periods with priced requests to compare."
     before, after = (words.money(period.cost, account.currency) for period in comparison[:2])
-    moved = (
-        f"From the period before {words.day(comparison.days[1])} to the one since, "
-        f"the bill went from {before} to {after}"
-    )
+    earlier, later = periods(comparison)
+    moved = f"Spending went from {before} ({earlier}) to {after} ({later})"
     if comparison.thin:
         return (
             f"{moved}, but with under {change.MIN_REQUESTS} requests or {change.MIN_SESSIONS} sessions on one side the "
@@ -94,12 +106,19 @@ def why_it_changed(account: Account, comparison: Comparison | None) -> str:
 
 
 def gates_verdict(checks: list[gates.Check]) -> str:
-    statuses = [check.status for check in checks if check.status]
-    lacking = f", and {statuses.count(gates.NO_DATA)} lacked data" if gates.NO_DATA in statuses else ""
-    return (
-        f"Of {words.counted(len(statuses), 'check')}, "
-        f"{statuses.count(gates.PASS)} passed and {statuses.count(gates.FAIL)} failed{lacking}."
-    )
+    days = [
+        check for check in checks if check.gate == "min_cache_hit_rate" and check.status in (gates.PASS, gates.FAIL)
+    ]
+    others = [check.status for check in checks if check.status and check not in days]
+    sentences = []
+    if days:
+        failed = sum(check.status == gates.FAIL for check in days)
+        limit = words.percent(days[0].limit or 0, 1)
+        sentences.append(f"The hit rate was under {limit} on {failed} of {words.counted(len(days), 'day')}.")
+    if others:
+        lacking = f", and {others.count(gates.NO_DATA)} lacked data" if gates.NO_DATA in others else ""
+        sentences.append(f"Of {words.counted(len(others), 'other check')}, {others.count(gates.FAIL)} failed{lacking}.")
+    return " ".join(sentences) or "No gate has a limit."
 
 
 def gates_tables(checks: list[gates.Check]) -> tuple[pd.DataFrame, pd.DataFrame]:

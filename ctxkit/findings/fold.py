@@ -33,13 +33,13 @@ def answer(account: Account, groups: pd.DataFrame) -> str:
     if better.empty:
         return (
             f"Of the {words.counted(len(judged), 'tool group')} that could be replayed, "
-            f"none would have been cheaper the other way round.{unsized}"
+            f"each is cheapest as it is.{unsized}"
         )
     top = better.iloc[0]
     move = "folding" if top["state"] == "resident" else "unfolding"
     return (
         f"Of the {words.counted(len(judged), 'tool group')} that could be replayed, "
-        f"{len(better)} would have been cheaper the other way round. "
+        f"{len(better)} would have been cheaper folded if resident, or resident if folded. "
         f"The most, {words.money(top['saving'], account.currency)}, "
         f"comes from {move} {top['group']} in {words.agent(top['harness'])}.{unsized}"
     )
@@ -48,7 +48,7 @@ def answer(account: Account, groups: pd.DataFrame) -> str:
 def openings(losses: pd.DataFrame) -> str:
     if losses.empty:
         return (
-            "Your logs show no group being opened, so the replay assumes the dear case: "
+            "Your logs show no group being opened, so the replay assumes the costly case: "
             "that opening one voids the cache."
         )
     total, broke = losses["openings"].sum(), losses["breaks"].sum()
@@ -73,13 +73,16 @@ def on_the_map(groups: pd.DataFrame) -> str:
 
 def verdicts(groups: pd.DataFrame) -> pd.DataFrame:
     known = groups.dropna(subset="priced_verdict")
-    return known[["harness", "group", "state", "article_verdict", "priced_verdict", "saving"]].assign(
-        why=[_why(row) for row in known.to_dict("records")]
+    table = known.assign(
+        state=known["state"].replace("deferred", "folded"),
+        by_how_much=known["saving"].abs(),
+        why=[_why(row) for row in known.to_dict("records")],
     )
+    return table[["harness", "group", "state", "article_verdict", "priced_verdict", "by_how_much", "why"]]
 
 
 def changes(account: Account, params: Params, groups: pd.DataFrame) -> list[Action]:
-    better = groups.query("saving > 0 and threads >= @params.verdicts.min_sessions").head(
+    better = groups.query("saving > 0 and needed_in > 0 and threads >= @params.verdicts.min_sessions").head(
         5 * has_enough_data(account, params)
     )
     return [
@@ -94,5 +97,10 @@ def _why(group: dict[Any, Any]) -> str:
     needed = f"{group['needed_in']} of {words.counted(group['threads'], 'thread')} needed it"
     if group["priced_verdict"] == "fold":
         rule = f"{fold.RULE_TOKENS:,} tokens" if group["tokens"] < fold.RULE_TOKENS else f"{fold.RULE_STEPS} steps"
+        if group["needed_in"] == group["threads"]:
+            return (
+                f"It falls short of the rule's {rule}, but it was out of the context for long enough, "
+                "compactions included."
+            )
         return f"It falls short of the rule's {rule}, but {needed}, and only an opening costs C."
     return f"The rule counts neither the real size of an opening nor how soon it comes: {needed}."

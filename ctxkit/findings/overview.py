@@ -10,9 +10,10 @@ from ctxkit.measures.account import Account
 from ctxkit.measures.advice import Plan, has_enough_data
 from ctxkit.params import Params
 
+_NEXT_STEP = "If your logs are elsewhere, name their folder under sources in your parameter file."
 _LAYERS = {
     "resident": "The resident layer (instructions and tools)",
-    "history": "Resending history",
+    "history": "Resending the conversation so far (history, file reads aside)",
     "reads": "Carrying file reads",
     "unexplained": "Input that the data doesn't break down",
     "output": "The model's output",
@@ -25,14 +26,14 @@ def answer(account: Account, plan: Plan, about: About) -> str:
         looked = words.listed(dict.fromkeys(place.where for place in about.places), 8)
         found = any(place.logs for place in about.places)
         cause = "No request falls in this period" if found else "No logs were found"
-        return f"{cause}, so this report has only the worked examples. " + (
-            f"ctxkit looked in {looked}." if looked else "No source is named."
-        )
-    first, last = words.day(requests["day"].min()), words.day(requests["day"].max())
-    when = f"on {first}" if first == last else f"from {first} to {last}"
-    work = (
-        f"{words.counted(len(requests), 'request')} in {words.counted(requests['session'].nunique(), 'session')} {when}"
+        where = f"ctxkit looked in {looked}" if looked else "The parameters name no source"
+        return f"{cause}, so this report has only the worked examples. {where}. {'' if found else _NEXT_STEP}".strip()
+    first, last = requests["day"].min(), requests["day"].max()
+    agents = words.listed(
+        words.agent(harness) for harness in sorted(requests["harness"].unique()) if harness != "table"
     )
+    work = f"{words.counted(len(requests), 'request')} in {words.counted(requests['session'].nunique(), 'session')}"
+    work += f"{agents and ' of '}{agents}, {'on' if first == last else 'from'} {words.period(first, last)},"
     costs = [
         words.money(cost, str(currency)) for currency, cost in requests.groupby("currency")["own_cost"].sum().items()
     ]
@@ -73,7 +74,9 @@ def recommended(account: Account, plan: Plan, plugins: pd.DataFrame) -> list[Act
 def why_nothing(account: Account, params: Params) -> str:
     if has_enough_data(account, params):
         return "No change that was tried would have saved 0.5% of the bill, so none is recommended."
-    priced, rule = account.priced.dropna(subset="cost"), params.verdicts
+    priced, rule = account.priced[account.priced["cost"] > 0], params.verdicts
+    if priced.empty:
+        return "Too little data to recommend anything: no request here has a cost."
     return (
         f"Too little data to recommend anything: that takes {words.counted(rule.min_requests, 'priced request')} in "
         f"{words.counted(rule.min_sessions, 'session')}, "
@@ -84,12 +87,12 @@ def why_nothing(account: Account, params: Params) -> str:
 def together(account: Account, plan: Plan) -> str:
     if plan.changes.empty:
         return ""
-    bound = "Each figure is an upper bound, since the replay assumes that the agent does the same work."
+    bound = "Each figure is an upper bound, since it assumes that the agent does the same work."
     if len(plan.changes) == 1:
         return bound
     return (
         "Savings overlap, so don't add them up: "
-        f"one replay of them all gives {words.money(plan.saving, account.currency)}. {bound}"
+        f"made together, they come to {words.money(plan.saving, account.currency)}. {bound}"
     )
 
 

@@ -17,17 +17,29 @@ def answer(account: Account, table: pd.DataFrame) -> str:
     judged = table[table["verdict"] != plugins.TOO_LITTLE]
     found = f"{len(table):,} of your own plugins, servers and skills {'was' if len(table) == 1 else 'were'} found"
     if judged.empty:
-        return f"{found}, but none has been in enough requests and sessions to be judged."
+        return (
+            f"{found}, but none has been in enough requests and sessions to be judged. {worth_watching(table)}".strip()
+        )
     span = (
         f"{found}, and {len(judged):,} could be judged, "
         f"on up to {words.counted(max(round(judged['days'].max()), 1), 'day')} of evidence."
     )
     idle = judged[(judged["verdict"] == plugins.REMOVE) & judged["active"]]
     if idle.empty:
-        return f"{span} Nothing that is still installed is both idle and large enough to be worth switching off."
+        return f"{span} None of those is both idle and large enough to be worth switching off. {worth_watching(table)}".strip()
     names = [f"{owner} in {words.agent(harness)}" for owner, harness in idle[["owner", "harness"]].to_numpy()]
     cost = f", having cost {words.money(idle['cost'].sum(), account.currency)}" if idle["cost"].notna().any() else ""
     return f"{span} {len(idle)} {'is' if len(idle) == 1 else 'are'} idle and can go{cost}: {words.listed(names)}."
+
+
+def worth_watching(table: pd.DataFrame) -> str:
+    unjudged = table.query("reason == 'thin' and calls == 0 and tokens_per_request >= 500").nlargest(
+        3, "tokens_per_request"
+    )
+    sizes = [
+        f"{owner} ({words.short(size)} tokens)" for owner, size in unjudged[["owner", "tokens_per_request"]].to_numpy()
+    ]
+    return f"Too new or too rare to judge, but large and never called so far: {words.listed(sizes)}." if sizes else ""
 
 
 def rule(limits: Verdicts) -> pd.DataFrame:

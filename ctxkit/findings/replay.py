@@ -28,7 +28,7 @@ def answer(account: Account, threads: pd.DataFrame, layers: pd.DataFrame) -> str
     return (
         f"A token that entered your history was billed {words.exact(round(replay.multiplier(threads), 1))} times on "
         "average. "
-        f"History, file reads included, made up {words.percent(carried['share_of_input'].sum())} of all input"
+        f"History and file reads together made up {words.percent(carried['share_of_input'].sum())} of all input"
         f"{costing(account, carried['cost'].sum())}."
     )
 
@@ -62,7 +62,7 @@ def largest_kind(composition: pd.DataFrame) -> str:
     if composition.empty:
         return ""
     top = named(composition).iloc[0]
-    return f"The largest share of the history billed is {top['kind']}: {words.percent(top['share'])}."
+    return f"The largest share of what was resent is {top['kind']}: {words.percent(top['share'])}."
 
 
 def own_messages(composition: pd.DataFrame) -> str:

@@ -62,21 +62,14 @@ def remainder(by_kind: pd.DataFrame) -> str:
 
 
 def trend(openings: pd.DataFrame) -> str:
-    """The agent whose layer moved most, between the medians of its first and last thirds of sessions."""
-    moves = [
-        (sizes.head(len(sizes) // 3).median(), sizes.tail(len(sizes) // 3).median(), str(harness))
-        for harness, sizes in openings.groupby("harness")["resident"]
-        if len(sizes) >= 3
-    ]
-    if not moves:
-        return "There are too few sessions to show a trend."
-    before, after, harness = max(moves, key=lambda move: abs(move[1] / move[0] - 1))
-    if abs(after / before - 1) < 0.05:
+    if openings.empty:
+        return ""
+    sizes = openings.groupby("harness")["resident"].agg(["min", "max"])
+    harness = (sizes["max"] / sizes["min"]).idxmax()
+    low, high = sizes.loc[harness]
+    if high < low * 1.05:
         return "The layer has stayed within 5% of its size."
-    return (
-        f"In {words.agent(harness)} the layer {'grew' if after > before else 'shrank'} from about "
-        f"{words.short(before)} to {words.short(after)} tokens."
-    )
+    return f"In {words.agent(str(harness))} the layer has ranged from {words.short(low)} to {words.short(high)} tokens."
 
 
 def skills(table: pd.DataFrame) -> str:
@@ -109,4 +102,4 @@ def advice(blocks: pd.DataFrame) -> str:
     parts = words.listed(
         f"{owner} in {words.agent(harness)} ({words.short(size)} tokens)" for owner, harness, size in largest.to_numpy()
     )
-    return f"Of the parts that are yours to change, start with {parts}."
+    return f"Of the parts of that latest layer that are yours to change, start with {parts}."

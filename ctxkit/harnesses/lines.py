@@ -1,9 +1,14 @@
 """Read a JSON Lines log, plain or zstd, so that a bad line costs that line and nothing else."""
 
+import contextlib
+import functools
 import json
+import mmap
+import operator
 import os
+import re
 from collections.abc import Callable, Container, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 import zstandard
@@ -11,6 +16,8 @@ import zstandard
 MAX_LINE_BYTES = 1 << 30
 MAX_LOG_BYTES = 8 << 30
 
+_MOST_ODD_FIELDS = 8
+_MOST_DAMAGED_FRAMES = 100
 _CHUNK = 8 << 20
 _SURVEY_AFTER = 32 << 20
 # zstd can expand 32,768-fold, so this bounds one piece at 32 MiB.
@@ -24,10 +31,6 @@ class Refused(Exception):
     """The whole file is past a limit."""
 
 
-class _Typed(msgspec.Struct):
-    type: str
-
-
 def records(path: str, decoder: msgspec.json.Decoder[Record], used: Container[str], skip: Skip) -> Iterator[Record]:
     """The log's records. A record that doesn't fit the decoder is a fault only if its type is in `used`."""
     lines_before, previous = 0, b""
@@ -39,34 +42,46 @@ def records(path: str, decoder: msgspec.json.Decoder[Record], used: Container[st
         except (ValueError, RecursionError):
             lines = chunk.split(b"\n")
             for number, line in enumerate(lines, 1):
-                decoded = _decode(line, decoder, used)
-                if isinstance(decoded, str):
-                    unfinished = number == len(lines) and decoded == "not JSON"
-                    skip("unfinished last line" if unfinished else decoded, lines_before + number)
-                elif decoded is not None:
-                    yield decoded
+                record, fault = _decode(line, decoder, used)
+                if fault:
+                    unfinished = number == len(lines) and fault == "not JSON"
+                    skip("unfinished last line" if unfinished else fault, lines_before + number)
+                if record is not None:
+                    yield record
 
 
-def _decode(line: bytes, decoder: msgspec.json.Decoder[Record], used: Container[str]) -> Record | str | None:
-    """The record, or why there is none, or None for a line that doesn't matter."""
+def _decode(line: bytes, decoder: msgspec.json.Decoder[Record], used: Container[str]) -> tuple[Record | None, str]:
+    """As much of the record as can be had, and what was wrong with it."""
     if not line.strip():
-        return None
+        return None, ""
     try:
-        try:
-            return decoder.decode(line)
-        except ValueError:
-            # Clients cut text in the middle of a character, which only the standard library accepts.
-            value = json.loads(line.strip(b"\0").decode("utf-8-sig", "replace"))
-            line = json.dumps(value, ensure_ascii=False).encode(errors="replace")
-            if msgspec.json.decode(line, type=_Typed).type not in used:
-                return None
-            return decoder.decode(line)
+        with contextlib.suppress(ValueError):
+            return decoder.decode(line), ""
+        # Clients cut text in the middle of a character, which only the standard library accepts.
+        value = json.loads(line.strip(b"\0").decode("utf-8-sig", "replace"))
+        if not isinstance(value, dict):
+            return None, "unexpected value at the top level"
+        return _without_odd_fields(value, decoder) if str(value.get("type")) in used else (None, "")
     except RecursionError:
-        return "nested deeper than the limit of about 1,000 levels"
-    except msgspec.ValidationError as error:
-        return f"unexpected value at {str(error).partition(' - at ')[2] or 'the top level'}"
+        return None, "nested deeper than the limit of about 1,000 levels"
     except ValueError:
-        return "not JSON"
+        return None, "not JSON"
+
+
+def _without_odd_fields(value: dict[str, Any], decoder: msgspec.json.Decoder[Record]) -> tuple[Record | None, str]:
+    """A field of an unexpected type costs that field. A bad token count costs the line, or it would pass for 0."""
+    fault = ""
+    for _ in range(_MOST_ODD_FIELDS):
+        try:
+            return decoder.decode(json.dumps(value, ensure_ascii=False).encode(errors="replace")), fault
+        except msgspec.ValidationError as error:
+            where = str(error).rpartition(" - at ")[2]
+        *parents, field = [name or int(index) for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", where)] or ["tokens"]
+        if str(field).lower().endswith("tokens"):
+            break
+        fault = fault or f"unexpected value at {where}; the rest of the line was read"
+        del functools.reduce(operator.getitem, parents, cast(Any, value))[field]
+    return None, f"unexpected value at {where}"
 
 
 def _chunks(path: str, skip: Skip) -> Iterator[bytes]:
@@ -117,19 +132,28 @@ def _pieces(path: str, skip: Skip) -> Iterator[bytes]:
     with open(path, "rb") as file:
         if not _compressed(path):
             yield from iter(lambda: file.read(_CHUNK), b"")
-            return
-        decompressor, frame = zstandard.ZstdDecompressor(), None
+        elif os.path.getsize(path):
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                yield from _frames(data, skip)
+
+
+def _frames(data: mmap.mmap, skip: Skip) -> Iterator[bytes]:
+    """Frames are independent, so after a damaged one the reading goes on at the next."""
+    decompressor, start, damaged = zstandard.ZstdDecompressor(), 0, 0
+    while 0 <= start < len(data) and damaged < _MOST_DAMAGED_FRAMES:
+        frame, at, cause = decompressor.decompressobj(), start, "unfinished last compressed frame"
         try:
-            for data in iter(lambda: file.read(_COMPRESSED_PIECE), b""):
-                while data:
-                    frame = frame or decompressor.decompressobj()
-                    yield frame.decompress(data)
-                    data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
+            while not frame.eof and at < len(data):
+                yield frame.decompress(data[at : at + _COMPRESSED_PIECE])
+                at = min(at + _COMPRESSED_PIECE, len(data))
         except zstandard.ZstdError:
-            skip("damaged compressed data; the rest of the file is unreadable", None)
+            cause = "a damaged compressed frame"
+        if frame.eof:
+            start = at - len(frame.unused_data)
         else:
-            if frame is not None:
-                skip("unfinished last compressed frame", None)
+            start, damaged = data.find(zstandard.FRAME_HEADER, start + 1), damaged + 1
+            skip(cause if start < 0 else "a damaged compressed frame", None)
+            yield b"\n" * (start >= 0)
 
 
 def _compressed(path: str) -> bool:

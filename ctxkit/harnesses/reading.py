@@ -9,15 +9,14 @@ import msgspec
 
 from ctxkit.harnesses import lines
 from ctxkit.harnesses.owners import Owners
-from ctxkit.harnesses.rows import Problem, Request
+from ctxkit.harnesses.rows import LATEST_TIME, Problem, Request
 from ctxkit.harnesses.thread import Thread, key_of
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**31 - 1)]
 Record = TypeVar("Record")
-NO_USAGE = "a reply with no usage that ctxkit recognises; its tokens are missing from the totals"
+NO_USAGE = "a reply with no usage that ctxkit recognises, or only part of it; the totals are short"
 # What a reader raises when a field that the decoder left untyped has a shape that it didn't expect.
 MALFORMED = (AttributeError, TypeError, ValueError, KeyError, IndexError, RecursionError)
-_YEAR_2200 = 7_258_118_400_000
 
 
 class Reading:
@@ -45,13 +44,17 @@ class Reading:
     def time(self, stamp: str | float | None) -> int:
         """A record's time. One that has none takes the last that was seen, or else the file's."""
         try:
-            if isinstance(stamp, str):
+            if isinstance(stamp, str) and not stamp.isdigit():
                 moment = datetime.fromisoformat(stamp)
-                stamp = round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * 1000)
-        except ValueError:
-            stamp = None
-        if isinstance(stamp, int | float) and 0 < stamp < _YEAR_2200:
-            self._time = int(stamp)
+                stamp = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+            if stamp:
+                # Up to the year 5000 in seconds is before 1974 in milliseconds.
+                time = round(float(stamp) * (1000 if float(stamp) < 1e11 else 1))
+                if not 0 < time < LATEST_TIME:
+                    raise ValueError
+                self._time = time
+        except (ValueError, OverflowError):
+            self.skip("a time that cannot be read; the request took the time before it, or else the file's")
         return self._time or int(os.path.getmtime(self.paths[0]) * 1000)
 
     def skip(self, cause: str, line: int | None = None) -> None:

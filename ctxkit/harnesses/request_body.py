@@ -37,7 +37,7 @@ def read_capture(path: Path) -> list[Probe]:
     except MALFORMED:
         raise BadInput(f"{path}: {_NOT_A_REQUEST}") from None
     return [
-        Probe(probe, path.name, part.kind, part.name, part.owner, count(text), len(text.encode()), part.deferred)
+        Probe(probe, path.name, part.kind, str(part.name), part.owner, count(text), len(text.encode()), part.deferred)
         for part in parts
         if (text := part.text)
     ]
@@ -47,15 +47,15 @@ def _parts(body: dict[str, Any], owners: Owners) -> Iterator[Part]:
     messages = body["messages"] if "messages" in body else body["input"]
     if isinstance(messages, str):
         messages = [{"role": "user", "content": messages}]
-    yield Part("instructions", BASE_INSTRUCTIONS, BUILTIN, body.get("instructions"))
+    yield Part("instructions", BASE_INSTRUCTIONS, BUILTIN, "".join(_texts(body.get("instructions"))))
     yield Part("instructions", "system prompt", BUILTIN, "".join(_texts(body.get("system"))))
-    for tool in body.get("tools") or ():
+    for tool in body.get("tools") or body.get("functions") or ():
         yield from tool_parts([tool], owners, bool(tool.get("defer_loading")))
     for message in messages:
         if message.get("type") == "additional_tools":
             yield from tool_parts(message["tools"], owners)
         elif message.get("role") in ("system", "developer", "user"):
-            labels = message.get("internal_chat_message_metadata_passthrough", {}).get("content_item_kinds") or []
+            labels = (message.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds") or []
             for at, text in enumerate(_texts(message.get("content"))):
                 known = resident_parts(text, labels[at] if at < len(labels) else None, owners)
                 yield from known or _untagged(text, message["role"], owners)

@@ -7,6 +7,7 @@ import msgspec
 
 BUILTIN = "builtin"
 UNKNOWN = "unknown"
+LATEST_TIME = 7_258_118_400_000  # the year 2200
 
 
 class Row(msgspec.Struct, gc=False):

@@ -5,9 +5,11 @@ import functools
 import hashlib
 import itertools
 import operator
+import re
 from collections.abc import Container, Iterable
 
 from ctxkit.harnesses.names import file_name, project_name
+from ctxkit.harnesses.owners import Owners
 from ctxkit.harnesses.parts import Part
 from ctxkit.harnesses.reads import Read, looks_truncated
 from ctxkit.harnesses.rows import BUILTIN, UNKNOWN, Block, Event, Item, Request
@@ -17,6 +19,7 @@ CARRIED = -1
 # No model's window holds this much, so such a text cannot have been sent as it was logged.
 MAX_TEXT = 16 << 20
 _BATCH = 512
+_SKILL_NAME = re.compile(r"[\w.-]{1,64}(?::[\w.-]{1,64}){0,3}")
 # A reported output below this share of the reply's counted text cannot be the final count.
 _FINAL_OUTPUT = 0.8
 
@@ -153,6 +156,11 @@ class Thread:
     def note(self, kind: str, name: str | None = None, owner: str | None = None) -> None:
         self.events.append(Event(self.id, self.steps + 1, kind, name, owner))
 
+    def use_skill(self, name: str, owners: Owners) -> None:
+        """The model writes the name, so anything that isn't shaped like one could be private text."""
+        if _SKILL_NAME.fullmatch(name):
+            self.note("skill_used", name, owners.skill(name))
+
     def finish(self, anchored: bool = True) -> None:
         self._count()
         billed = {step: request for step, request in sorted(self._billed.items()) if _used_tokens(request)}
@@ -196,7 +204,8 @@ class Thread:
         own = set(steps)
         for item in self.items:
             if item.step not in own:
-                inherited = not steps or 0 < item.step <= self._inherited_steps
+                # A step whose usage was zeroed is a copy too.
+                inherited = not steps or 0 < item.step <= self._inherited_steps or item.step in self._billed
                 item.step = 0 if inherited else steps[max(bisect.bisect(steps, item.step) - 1, 0)]
 
     def _block(self, part: Part) -> Block:

@@ -1,7 +1,6 @@
 """Give the gathered tables the form that a snapshot promises, whatever order the files were read in."""
 
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +8,7 @@ import pyarrow.compute as pc
 
 from ctxkit.ledger import snapshot
 from ctxkit.ledger.tables import COUNTS, Tables, array, codes, empty, names, numbers, rows_at, with_column, with_numbers
+from ctxkit.patterns import tool_matches
 
 
 def pseudonym(what: str, key: int) -> str:
@@ -48,8 +48,7 @@ def with_owners(tables: Tables, owners: dict[str, list[str]]) -> Tables:
     """The user's own word on whose tools are whose."""
 
     def owner_of(tool: str | None) -> str | None:
-        matches = (owner for owner, patterns in owners.items() if any(fnmatchcase(tool or "", p) for p in patterns))
-        return next(matches, None) if tool else None
+        return next((owner for owner, patterns in owners.items() if tool and tool_matches(tool, patterns)), None)
 
     changed = {}
     for name, column in (("items", "tool"), ("blocks", "name"), ("probes", "name")) if owners else ():

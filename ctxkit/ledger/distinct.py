@@ -20,7 +20,7 @@ def without_copies(tables: Tables) -> Tables:
     everyone = numbers(requests, "thread")
     threads, lengths = np.unique(everyone[among(everyone, np.unique(thread))], return_counts=True)
     length = lengths[np.searchsorted(threads, thread)]
-    original = copies[_first_of_each(key, numbers(rivals, "opened"), -length, -copies)]
+    original = copies[_first_of_each(key, numbers(rivals, "opened"), -length, -numbers(rivals, "output"), -copies)]
     fullest = copies[_first_of_each(key, *(-numbers(rivals, name) for name in ("output", *COUNTS[:3])))]
     for name in (*COUNTS, "cache_write_1h"):
         values = numbers(requests, name)

@@ -12,6 +12,7 @@ from ctxkit.errors import BadInput
 from ctxkit.ledger import manifest, partition, segments
 from ctxkit.ledger.partition import Partition
 from ctxkit.ledger.tables import Numbers, numbers
+from ctxkit.progress import say
 
 
 class Holding(NamedTuple):
@@ -20,6 +21,7 @@ class Holding(NamedTuple):
     requests: int
     first: int | None
     last: int | None
+    forgotten_periods: int
 
 
 def holdings() -> list[Holding]:
@@ -27,7 +29,9 @@ def holdings() -> list[Holding]:
     for opened in _partitions(None):
         time = _times(opened)
         ends = (int(time.min()), int(time.max())) if len(time) else (None, None)
-        found.append(Holding(opened.manifest.harness, opened.manifest.root, len(time), *ends))
+        found.append(
+            Holding(opened.manifest.harness, opened.manifest.root, len(time), *ends, len(opened.manifest.forgotten))
+        )
     return found
 
 
@@ -37,11 +41,16 @@ def forget(root: Path | None, period: tuple[int, int] | None) -> int:
     for opened in _partitions(root):
         forgotten += len(_times(opened))
         if period is None:
-            shutil.rmtree(opened.folder)
+            for folder in (opened.folder, *partition.copies_set_aside(opened.folder)):
+                shutil.rmtree(folder)
             continue
         opened.manifest.forgotten.append(period)
         for name in list(opened.manifest.segments):
             segments.rewrite(opened, [name])
+        left = set(numbers(segments.read(opened, {"requests": ("thread",)})["requests"], "thread").tolist())
+        opened.manifest.logs = {
+            path: log for path, log in opened.manifest.logs.items() if left.intersection(log.threads)
+        }
         opened.commit()
         forgotten -= len(_times(opened))
     return forgotten
@@ -53,9 +62,8 @@ def _partitions(root: Path | None) -> Iterator[Partition]:
         try:
             known = manifest.read(folder)
         except (OSError, msgspec.DecodeError):
-            raise BadInput(
-                f"{folder}: its manifest is unreadable. Running ctxkit usage on its source sets it aside."
-            ) from None
+            say(f"{folder}: its manifest is unreadable. The next run on its source sets it aside.")
+            continue
         if root is None or root.resolve() == Path(known.root):
             matched = True
             with partition.opened(folder, known.harness, Path(known.root)) as opened:
@@ -71,4 +79,4 @@ def _times(opened: Partition) -> Numbers:
             requests = segments.read(opened, {"requests": ("key", "thread", "time")})["requests"]
             return numbers(requests, "time")[np.unique(numbers(requests, "key"), return_index=True)[1]]
         except segments.Damaged as damage:
-            opened.set_aside(damage.segment, damage.cause)
+            segments.set_aside(opened, damage)

@@ -1,15 +1,13 @@
 """List the model, tool, plugin and skill names in a snapshot, and replace those that the user wants hidden."""
 
-from fnmatch import fnmatchcase
-
 import msgspec
 import pyarrow as pa
 
 from ctxkit.errors import BadInput
 from ctxkit.ledger.arrange import mapped
 from ctxkit.ledger.snapshot import Snapshot
-from ctxkit.ledger.tables import codes, with_column
-from ctxkit.prices import Prices
+from ctxkit.ledger.tables import codes, numbers, with_column
+from ctxkit.patterns import tool_matches
 
 _NAME_COLUMNS = {"items": "tool", "blocks": "name", "events": "name", "inventory": "name", "probes": "name"}
 _NAMED_KINDS = {"tool", "tool_call", "skill_list", "catalog", "skill_used", "plugin", "server", "skill"}
@@ -27,71 +25,62 @@ def names_in(snapshot: Snapshot) -> dict[str, list[str]]:
 
 
 def with_names_hidden(snapshot: Snapshot) -> Snapshot:
-    """Hiding a plugin, server or skill hides its tools and skills too."""
-    params, patterns = snapshot.params, snapshot.params.publish.hide
-    if not patterns:
+    params = snapshot.params
+    if not params.publish.hide:
         return snapshot
-
-    def matches(name: str, among: list[str] = patterns) -> bool:
-        return any(
-            fnmatchcase(spelt.lower(), pattern.lower())
-            for spelt in (name, name.partition(":")[2] or name)
-            for pattern in among
-        )
-
-    models, owners, others = names_in(snapshot).values()
-    for pattern in patterns:
-        if not any(matches(name, [pattern]) for name in (*models, *owners, *others)):
-            raise BadInput(
-                f"publish.hide: nothing is named {pattern!r}, so nothing was published. Correct it or take it out."
-            )
-    hidden_owners, hidden_models = list(filter(matches, owners)), list(filter(matches, models))
-    rows = _rows(snapshot)
-    owned = {name for kind, name, owner in rows if name and kind in _NAMED_KINDS and owner in hidden_owners}
-    # A tool is declared as a.b and called as a__b; a server's name is inside those of its tools.
-    spellings = {name for name in others if matches(name) or matches(name.replace(".", "__"))}
-    inside = [f"__{owner.partition(':')[2]}__" for owner in hidden_owners] + [
-        f"__{name.rpartition(':')[2]}__" for name in spellings
-    ]
-    secret = sorted(
-        owned | spellings | {name for name in others if any(part in f"{name.replace('.', '__')}__" for part in inside)}
-    )
-    renamed = (
-        {owner: f"{owner.partition(':')[0]}:hidden-{n}" for n, owner in enumerate(hidden_owners, 1)}
-        | {name: f"hidden-{n}" for n, name in enumerate(secret, 1)}
-        # The family decides how a model's cache and tokenizer are treated, so it stays.
-        | {
-            model: f"{'claude' if 'claude' in model.lower() else f'model{n}'}-hidden-{n}"
-            for n, model in enumerate(hidden_models, 1)
-        }
-    )
+    renamed = _replacements(snapshot, params.publish.hide)
 
     def new(name: str | None) -> str | None:
         return renamed.get(name or "", name)
 
     tables = dict(snapshot.tables)
-    for table, column in [
-        ("requests", "model"),
-        *_NAME_COLUMNS.items(),
-        *((table, "owner") for table in _NAME_COLUMNS),
-    ]:
+    owner_columns = [(table, "owner") for table in _NAME_COLUMNS]
+    for table, column in [("requests", "model"), *_NAME_COLUMNS.items(), *owner_columns]:
         tables[table] = with_column(tables[table], column, mapped(tables[table], column, new))
     rules = [msgspec.structs.replace(rule, model=new(rule.model)) for rule in snapshot.prices.rules]
     windows = {renamed.get(model, model): window for model, window in snapshot.prices.windows.items()}
+    # A group's patterns could spell out a hidden name, so they give way to the names that they match.
+    tools = sorted({name for _, name, _ in _rows(snapshot) if name})
     groups = {
-        new(group): [
-            new(name)
-            for name in others
-            if any(fnmatchcase(spelt, pattern) for spelt in (name, name.replace(".", "__")) for pattern in tools)
-        ]
-        for group, tools in params.groups.items()
+        new(group): [new(tool) for tool in tools if tool_matches(tool, patterns)]
+        for group, patterns in params.groups.items()
     }
     changes = {
         "groups": groups,
         "publish": params.publish.model_copy(update={"hide": []}),
         "bill": params.bill.model_copy(update={"fixed_model": new(params.bill.fixed_model)}),
     }
-    return Snapshot(tables, params.model_copy(update=changes), Prices(rules, windows), snapshot.about)
+    prices = msgspec.structs.replace(snapshot.prices, rules=rules, windows=windows)
+    return Snapshot(tables, params.model_copy(update=changes), prices, snapshot.about)
+
+
+def _replacements(snapshot: Snapshot, patterns: list[str]) -> dict[str, str]:
+    """Hiding a plugin, server or skill hides its tools and skills too."""
+    models, owners, others = names_in(snapshot).values()
+    for pattern in patterns:
+        if not any(_is_named(name, [pattern]) for name in (*models, *owners, *others)):
+            raise BadInput(
+                f"publish.hide: nothing is named {pattern!r}, so nothing was published. Correct it or take it out."
+            )
+    models, owners, named = (
+        [name for name in names if _is_named(name, patterns)] for names in (models, owners, others)
+    )
+    owned = {name for kind, name, owner in _rows(snapshot) if name and kind in _NAMED_KINDS and owner in owners}
+    servers = [f"mcp__*{name.rpartition(':')[2]}{rest}" for name in (*owners, *named) for rest in ("", "__*", " (*")]
+    secret = sorted({*named, *owned, *(name for name in others if tool_matches(name, servers))})
+    # Another snapshot's hidden names are other things, and must not merge with these in a team's report.
+    tag = f"{int(numbers(snapshot.tables['requests'], 'key').sum()) & 0xFFFFFF:06x}"
+    renamed = {name: f"hidden-{tag}-{n}" for n, name in enumerate(secret, 1)}
+    renamed |= {owner: f"{owner.partition(':')[0]}:hidden-{tag}-{n}" for n, owner in enumerate(owners, 1)}
+    for n, model in enumerate(models, 1):
+        # The family decides how a model's cache and tokenizer are treated, so it stays.
+        renamed[model] = f"{'claude' if 'claude' in model.lower() else f'model{n}'}-hidden-{tag}-{n}"
+    return renamed
+
+
+def _is_named(name: str, patterns: list[str]) -> bool:
+    """With or without the "mcp:", "plugin:" or "skill:" in front."""
+    return tool_matches(name, patterns) or tool_matches(name.partition(":")[2] or name, patterns)
 
 
 def _rows(snapshot: Snapshot) -> set[tuple[str, str | None, str | None]]:

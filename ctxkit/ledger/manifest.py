@@ -16,9 +16,11 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
 
     stamp: str  # its files' sizes and times; empty if it has to be read again
     reader: str
+    ending: tuple[int, str]  # its size, and a hash of the bytes just before that
     threads: list[int]
     projects: list[str]
     problems: list[Problem]
+    grew: bool = False  # it had only been appended to since the reading before
     segment: str = ""
 
 

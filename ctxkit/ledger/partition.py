@@ -2,17 +2,19 @@
 
 import hashlib
 import os
+import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
 
-from ctxkit.errors import KitError
+from ctxkit.errors import BadInput, KitError
 from ctxkit.folders import data_folder, write_atomically
+from ctxkit.harnesses.harness import Log
 from ctxkit.ledger import manifest
 from ctxkit.ledger.manifest import Manifest
 from ctxkit.progress import say
@@ -33,16 +35,11 @@ class Partition:
             for file in self.folder.glob(f"{segment}.*"):
                 file.unlink()
 
-    def set_aside(self, segment: str, cause: str) -> None:
-        """Move one damaged segment away. The logs that it came from are read again, where they still exist."""
+    def copy_aside(self, segment: str, cause: str) -> None:
         aside = _aside(self.folder)
         aside.mkdir(mode=0o700)
-        write_atomically(aside / manifest.FILE, msgspec.json.encode(self.manifest))
-        for file in self.folder.glob(f"{segment}.*"):
-            file.rename(aside / file.name)
-        del self.manifest.segments[segment]
-        self.manifest.logs = {path: entry for path, entry in self.manifest.logs.items() if entry.segment != segment}
-        self.commit()
+        for file in [self.folder / manifest.FILE, *self.folder.glob(f"{segment}.*")]:
+            write_atomically(aside / file.name, file.read_bytes())
         _report_damage(aside, cause)
 
 
@@ -55,7 +52,21 @@ def folder_of(store: Path, harness: str, root: Path) -> Path:
 
 
 def all_folders(store: Path) -> list[Path]:
-    return sorted(folder for folder in store.glob("*-*") if folder.is_dir())
+    return sorted(
+        folder for folder in store.glob("*-*") if folder.is_dir() and re.fullmatch(r".+-[0-9a-f]{12}", folder.name)
+    )
+
+
+def follow_move(folder: Path, harness: str, logs: list[Log]) -> None:
+    """An agent's folder that was moved keeps its history: it is known by its logs, once the old place is gone."""
+    names = {Path(log[0]).parts[-2:] for log in logs}
+    for other in all_folders(folder.parent) if names and not folder.exists() else ():
+        with suppress(OSError, msgspec.DecodeError, BadInput), _locked(other):
+            known = manifest.read(other)
+            left = known.harness == harness and not os.path.exists(known.root)
+            if left and any(Path(path).parts[-2:] in names for path in known.logs):
+                other.rename(folder)
+                return
 
 
 @contextmanager
@@ -84,13 +95,18 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _open(folder: Path, harness: str, root: Path) -> Partition:
     folder.mkdir(mode=0o700, exist_ok=True)
+    name = os.fsencode(root).decode(errors="replace")
     if any(folder.glob("[!.]*")):
         try:
-            return _without_orphans(Partition(folder, manifest.read(folder)))
+            partition = _without_orphans(Partition(folder, manifest.read(folder)))
+            if partition.manifest.root != name:
+                partition.manifest.root = name
+                partition.commit()
+            return partition
         except (FileNotFoundError, msgspec.DecodeError, UnicodeError):
             _report_damage(folder.rename(_aside(folder)), "its manifest is unreadable")
             folder.mkdir(mode=0o700)
-    partition = Partition(folder, Manifest(manifest.FORMAT, harness, os.fsencode(root).decode(errors="replace")))
+    partition = Partition(folder, Manifest(manifest.FORMAT, harness, name))
     partition.commit()
     return partition
 
@@ -104,6 +120,10 @@ def _without_orphans(partition: Partition) -> Partition:
             if file.name.partition(".")[0] not in partition.manifest.segments:
                 file.unlink()
     return partition
+
+
+def copies_set_aside(folder: Path) -> list[Path]:
+    return sorted((folder.parent / "damaged").glob(f"{folder.name}.*"))
 
 
 def _aside(folder: Path) -> Path:

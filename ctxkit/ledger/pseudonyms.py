@@ -12,8 +12,9 @@ import pyarrow as pa
 from ctxkit.harnesses.thread import key_of
 from ctxkit.ledger.about import Place
 from ctxkit.ledger.arrange import mapped, pseudonym
+from ctxkit.ledger.distinct import only
 from ctxkit.ledger.snapshot import Snapshot
-from ctxkit.ledger.tables import COUNTS, Numbers, Tables, codes, names, numbers, with_column, with_numbers
+from ctxkit.ledger.tables import COUNTS, Numbers, Tables, among, codes, names, numbers, with_column, with_numbers
 
 
 def with_pseudonyms(tables: Tables) -> Tables:
@@ -29,6 +30,11 @@ def with_pseudonyms(tables: Tables) -> Tables:
         given = [name or pseudonym(column, first) for name, first in zip(chosen, firsts, strict=True)]
         requests = with_column(requests, column, names(given, which))
     return tables | {"requests": with_numbers(requests, "key", key)}
+
+
+def without_rows_of(table: pa.Table, published: Tables) -> Tables:
+    """A table's rows have other keys once they are published, so this is how they come to count once."""
+    return only(published, ~among(numbers(published["requests"], "key"), _keys_without_sessions(table)))
 
 
 def made_public(snapshot: Snapshot) -> Snapshot:

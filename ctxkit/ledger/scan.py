@@ -31,6 +31,7 @@ class Task(NamedTuple):
     log: Log
     stamp: str
     size: int
+    earlier_ending: tuple[int, str] | None
 
 
 class Batch(NamedTuple):
@@ -57,7 +58,8 @@ def changed(logs: list[Log], manifest: Manifest) -> list[Task]:
         stamp = " ".join([f"{stat.st_size}@{stat.st_mtime_ns}@{stat.st_ctime_ns}" for stat in stats])
         entry = manifest.logs.get(name_of(log))
         if entry is None or entry.stamp != stamp or entry.reader != reader:
-            tasks.append(Task(log, stamp, sum(stat.st_size for stat in stats) * (8 if ".zst" in log[0][-5:] else 1)))
+            size = sum(stat.st_size for stat in stats) * (8 if ".zst" in log[0][-5:] else 1)
+            tasks.append(Task(log, stamp, size, entry.ending if entry else None))
     return tasks
 
 
@@ -124,19 +126,30 @@ def _read(harness: str, root: Path, tasks: list[Task]) -> Batch:
     rows: dict[str, list[bytes]] = {"requests": [], "items": [], "blocks": [], "events": []}
     for task in tasks:
         log, stamp = Reading(harness, task.log, _owners(harness, root), int.from_bytes(os.urandom(8))), task.stamp
+        ending, grew = (0, ""), False
         try:
+            ending = _ending(task.log[0], os.path.getsize(task.log[0]))
+            grew = (
+                task.earlier_ending is not None and _ending(task.log[0], task.earlier_ending[0]) == task.earlier_ending
+            )
             harnesses.agent(harness).read(log)
             log.finish()
         except (Refused, OSError, MemoryError, *MALFORMED) as error:
-            log.threads = []
+            log.threads, grew = [], False
             log.skip(f"the file was not read: {_why(error)}")
             stamp = "" if isinstance(error, OSError | MemoryError) else stamp
         for name, lines in rows.items():
             lines += [encode(getattr(thread, name)) for thread in log.threads]
         threads, projects = [t.id for t in log.threads], sorted({t.cwd for t in log.threads if t.cwd})
-        entries[name_of(task.log)] = Entry(stamp, reader_version(), threads, projects, log.problems)
+        entries[name_of(task.log)] = Entry(stamp, reader_version(), ending, threads, projects, log.problems, grew)
     gc.collect(0)
     return Batch(entries, {name: b"".join(lines) for name, lines in rows.items()}, sum(task.size for task in tasks))
+
+
+def _ending(path: str, size: int) -> tuple[int, str]:
+    with open(path, "rb", buffering=0) as file:
+        file.seek(max(size - 4096, 0))
+        return size, hashlib.blake2b(file.read(min(size, 4096)), digest_size=6).hexdigest()
 
 
 def _why(error: Exception) -> str:

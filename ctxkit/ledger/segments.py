@@ -11,7 +11,7 @@ from ctxkit.ledger import tables
 from ctxkit.ledger.distinct import only
 from ctxkit.ledger.manifest import Entry, Segment
 from ctxkit.ledger.partition import Partition
-from ctxkit.ledger.tables import THREAD_TABLES, Tables, among, numbers, rows_at
+from ctxkit.ledger.tables import THREAD_TABLES, Numbers, Tables, among, numbers, rows_at
 
 Columns = Mapping[str, Sequence[str] | None]
 EVERYTHING: Columns = dict.fromkeys(THREAD_TABLES)
@@ -21,8 +21,8 @@ _MAX_SMALL = 8
 
 
 class Damaged(Exception):
-    def __init__(self, segment: str, cause: str) -> None:
-        self.segment, self.cause = segment, cause
+    def __init__(self, segment: str, table: str) -> None:
+        self.segment, self.table = segment, table
 
 
 def add(partition: Partition, entries: dict[str, Entry], new: Tables) -> None:
@@ -43,6 +43,21 @@ def read(partition: Partition, columns: Columns, segments: Sequence[str] | None 
         )
         for table, wanted in columns.items()
     }
+
+
+def set_aside(partition: Partition, damage: Damaged) -> None:
+    """Keep a copy of a damaged segment, go on with what is sound in it, and have its logs read again."""
+    manifest = partition.manifest
+    partition.copy_aside(damage.segment, f"its {damage.table} table cannot be read")
+    for entry in manifest.logs.values():
+        if entry.segment == damage.segment:
+            entry.stamp = ""
+    if damage.table == "requests":
+        del manifest.segments[damage.segment]
+        partition.commit(discard=(damage.segment,))
+    else:
+        partition.commit()
+        write_atomically(partition.file(damage.segment, damage.table), tables.to_parquet(tables.empty(damage.table)))
 
 
 def tidy(partition: Partition) -> None:
@@ -69,23 +84,28 @@ def rewrite(partition: Partition, old: Sequence[str]) -> None:
 
 
 def _retire(partition: Partition, entries: dict[str, Entry], new: Tables) -> None:
-    manifest, keys = partition.manifest, numbers(new["requests"], "key")
+    manifest, keys = partition.manifest, _fingerprints(new["requests"])
     earlier: dict[str, list[int]] = {}
     corrected: list[int] = []
     for path, entry in entries.items():
         if (old := manifest.logs.get(path)) and old.segment in manifest.segments:
             earlier.setdefault(old.segment, []).extend(old.threads)
-            if old.stamp == entry.stamp and entry.threads:
-                corrected += old.threads  # the log is the same, so only the reader can have changed
+            if entry.grew and entry.threads:
+                corrected += old.threads  # all that they were read from is still there
     for name, threads in earlier.items():
-        stored = _read(partition, name, "requests", ["thread", "key"])
+        stored = _read(partition, name, "requests", ["thread", "key", "output"])
         thread = numbers(stored, "thread")
         reread = among(thread, threads)
         # A log that was cut or rewritten no longer holds some requests. Their thread has to stay.
-        only_here = reread & ~among(numbers(stored, "key"), keys) & ~among(thread, corrected)
+        only_here = reread & ~among(_fingerprints(stored), keys) & ~among(thread, corrected)
         retired = reread & ~among(thread, thread[only_here])
         manifest.segments[name].retired_threads += np.unique(thread[retired]).tolist()
         manifest.segments[name].retired_requests += int(retired.sum())
+
+
+def _fingerprints(requests: pa.Table) -> Numbers:
+    fingerprints: Numbers = numbers(requests, "key") + numbers(requests, "output")
+    return fingerprints
 
 
 def _without(new: Tables, periods: list[tuple[int, int]]) -> Tables:
@@ -113,8 +133,8 @@ def _read(partition: Partition, segment: str, table: str, columns: Sequence[str]
     except (PermissionError, pa.ArrowMemoryError):
         raise
     except (OSError, pa.ArrowException, UnicodeError) as error:
-        raise Damaged(segment, f"{table} cannot be read") from error
+        raise Damaged(segment, table) from error
     if rows.schema != tables.empty(table, columns).schema:
-        raise Damaged(segment, f"{table} has the wrong columns")
+        raise Damaged(segment, table)
     retired = partition.manifest.segments[segment].retired_threads
     return rows_at(rows, ~among(numbers(rows, "thread"), retired)) if retired else rows

@@ -9,16 +9,18 @@ import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from ctxkit.errors import BadInput
+from ctxkit.harnesses.rows import LATEST_TIME
 from ctxkit.ledger import tables
 from ctxkit.ledger.about import About
 from ctxkit.ledger.manifest import refuse_newer
-from ctxkit.ledger.tables import COUNTS, THREAD_TABLES, Tables, numbers, with_numbers
+from ctxkit.ledger.tables import COUNTS, THREAD_TABLES, Tables, codes, names, numbers, with_column, with_numbers
 from ctxkit.params import Params
+from ctxkit.params.values import zone_named
 from ctxkit.prices import Prices
 
 FOLDER = "snapshot"
 MAX_ROWS = 100_000_000
-MAX_STEP = 2**24 - 1
+MAX_STEP = 2**24
 
 _ADDED_TO_REQUESTS = [("machine", pa.string()), ("previous_context", pa.int64()), ("idle_ms", pa.int64())]
 SCHEMAS = tables.SCHEMAS | {"requests": pa.schema([*tables.SCHEMAS["requests"], *_ADDED_TO_REQUESTS])}
@@ -56,29 +58,42 @@ def read(path: Path) -> Snapshot:
         about = msgspec.json.decode(file.read_bytes(), type=About)
         params = Params.model_validate_json((file := folder / "params.json").read_bytes())
         prices = msgspec.json.decode((file := folder / "prices.json").read_bytes(), type=Prices)
+        for rule in prices.rules:
+            if rule.hours:
+                zone_named(rule.hours.timezone)
         found = {name: _table(file := folder / f"{name}.parquet", schema) for name, schema in SCHEMAS.items()}
     except (OSError, ValueError, RecursionError, pa.ArrowException) as error:
         cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else str(error)
         raise BadInput(f"{file}: damaged: {cause}") from None
-    requests = found["requests"]
-    if len(requests) and not (
-        all(numbers(requests, name).min() >= 0 for name in (*COUNTS, "step"))
-        and numbers(requests, "step").max() <= MAX_STEP
-        and all(
-            ((n := numbers(found[name], "thread")) < len(requests)).all() and (n >= 0).all() for name in THREAD_TABLES
-        )
-    ):
-        raise BadInput(f"{folder / 'requests.parquet'}: damaged: a count, step or thread is out of range")
+    if not _in_range(found):
+        raise BadInput(f"{folder / 'requests.parquet'}: damaged: a count, time, step or thread is out of range")
     return Snapshot(found, params, prices, about)
 
 
 def as_source(path: Path, number: int) -> Snapshot:
-    """With thread ids that no other source of the run has."""
+    """With thread ids and labels that no other source of the run has."""
     snapshot = read(path)
     for name in THREAD_TABLES:
         table = snapshot.tables[name]
         snapshot.tables[name] = with_numbers(table, "thread", (number << 48) + (numbers(table, "thread") << 24))
+    probes = snapshot.tables["probes"]
+    which, labels = codes(probes, "label")
+    snapshot.tables["probes"] = with_column(
+        probes, "label", names([f"{label}, source {number + 1}" for label in labels], which)
+    )
     return snapshot
+
+
+def _in_range(found: Tables) -> bool:
+    requests = found["requests"]
+    limits = [(requests, name, 2**31) for name in COUNTS] + [
+        (requests, "step", MAX_STEP),
+        (requests, "time", LATEST_TIME),
+    ]
+    limits += [(found[name], "thread", len(requests)) for name in THREAD_TABLES]
+    return all(
+        ((values := numbers(table, column)) >= 0).all() and (values < limit).all() for table, column, limit in limits
+    )
 
 
 def _table(file: Path, schema: pa.Schema) -> pa.Table:

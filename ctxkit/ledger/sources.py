@@ -15,6 +15,8 @@ from ctxkit.params import Params, Source
 from ctxkit.progress import say
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from ctxkit.ledger.segments import Columns
     from ctxkit.ledger.tables import Tables
     from ctxkit.prices import Prices
@@ -38,7 +40,7 @@ def gather(params: Params, columns: "Columns", with_inventory: bool = False) -> 
         if source.path and not source.path.exists():
             raise BadInput(f"{source.path}: the {source.harness} source does not exist")
     gathering = _Gathering(params, columns, with_inventory)
-    for source in sources:
+    for source in sorted(sources, key=lambda source: source.harness == "snapshot"):
         gathering.add(source)
     _say_what_is_missing(gathering.found.about)
     return gathering.found
@@ -47,6 +49,7 @@ def gather(params: Params, columns: "Columns", with_inventory: bool = False) -> 
 class _Gathering:
     def __init__(self, params: Params, columns: "Columns", with_inventory: bool) -> None:
         self._params, self._columns, self._with_inventory = params, columns, with_inventory
+        self._tables: list[pa.Table] = []
         self.found = Gathered()
 
     def add(self, source: Source) -> None:
@@ -72,6 +75,7 @@ class _Gathering:
         folder = partition.folder_of(store_folder, harness.name, root.resolve())
         if not root.exists() and not folder.exists():
             return
+        partition.follow_move(folder, harness.name, logs)
         with partition.opened(folder, harness.name, root.resolve()) as opened:
             self.found.parts.append((source.machine, store.updated(opened, harness, root, logs, self._columns)))
             about.problems += store.problems_in(opened, logs)
@@ -94,12 +98,15 @@ class _Gathering:
         requests = read_table(path, source.columns, zone, source.date_order, source.decimal, about.problems)
         whole = {name: from_rows(name, requests if name == "requests" else ()) for name in self._columns}
         self._add_selected(source.machine, whole)
+        self._tables.append(whole["requests"])
         about.places.append(Place("table", f"…/{path.name}", 1))
 
     def _snapshot(self, source: Source, path: Path) -> None:
-        from ctxkit.ledger import snapshot
+        from ctxkit.ledger import pseudonyms, snapshot
 
         theirs = snapshot.as_source(path, len(self.found.parts))
+        for table in self._tables:
+            theirs.tables = pseudonyms.without_rows_of(table, theirs.tables)
         self._add_selected(source.machine, theirs.tables)
         self.found.prices.append(theirs.prices)
         self.found.about.synthetic |= theirs.about.synthetic

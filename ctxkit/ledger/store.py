@@ -34,7 +34,7 @@ def updated(partition: Partition, harness: Harness, root: Path, logs: list[Log],
                 segments.tidy(partition)
                 return segments.read(partition, columns)
             except segments.Damaged as damage:
-                partition.set_aside(damage.segment, damage.cause)
+                segments.set_aside(partition, damage)
             except BrokenExecutor:
                 raise KitError(f"{root}: a reader was killed, perhaps for lack of memory. Nothing was lost.") from None
 

@@ -42,7 +42,9 @@ class Account:
         self.rule = self.tariff.rule(self.context)
         self._currencies = np.array([*(rule.currency for rule in prices.rules), None])
         used = pd.Series(self._currencies[self.rule]).value_counts().sort_index()
-        self.currency = str(used.idxmax()) if len(used) else "USD"
+        # Amounts in two currencies can't be compared, so the report's own stands unless it is hardly used.
+        rare = len(used) and used.get(prices.currency, 0) < used.sum() / 10
+        self.currency = str(used.idxmax()) if rare else prices.currency
 
     def in_currency(self, rule: Numbers) -> Numbers:
         return np.where((self._currencies == self.currency)[rule], rule, NO_RULE)

@@ -19,8 +19,8 @@ class Plan(NamedTuple):
 
 
 def has_enough_data(account: Account, params: Params) -> bool:
-    priced, rule = account.priced.dropna(subset="cost"), params.verdicts
-    return account.total > 0 and len(priced) >= rule.min_requests and priced["session"].nunique() >= rule.min_sessions
+    priced, rule = account.priced.loc[account.priced["cost"] > 0, ["session"]], params.verdicts
+    return len(priced) >= max(rule.min_requests, 1) and priced["session"].nunique() >= rule.min_sessions
 
 
 def candidates(account: Account, params: Params, verdicts: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
@@ -45,12 +45,12 @@ def candidates(account: Account, params: Params, verdicts: pd.DataFrame, groups:
         for harness, owner in zip(idle["harness"], idle["owner"], strict=True)
     ]
     rows = [(family, change, whatif.saving(account, change)) for family, change in tried]
-    thin = verdicts[(verdicts["verdict"] == plugins.TOO_LITTLE) | ~verdicts["active"]]
-    unjudged = set(zip(thin["harness"], thin["owner"], strict=True))
+    settled = verdicts[verdicts["verdict"].isin((plugins.TOO_LITTLE, plugins.REMOVE)) | ~verdicts["active"]]
+    ruled_out = set(zip(settled["harness"], settled["owner"], strict=True))
     rows += [
         (f"{group['harness']} {group['group']}", group["change"], group["saving"])
         for group in groups.to_dict("records")
-        if (group["harness"], group["group"]) not in unjudged and group["threads"] >= rule.min_sessions
+        if (group["harness"], group["group"]) not in ruled_out and group["threads"] >= rule.min_sessions
     ]
     table = pd.DataFrame(rows, columns=["family", "change", "saving"]).query("saving.abs() > 0")
     return table.assign(share=table["saving"] / account.total).sort_values(

@@ -40,13 +40,14 @@ def by(account: Account, key: str, fixed: Numbers | None = None) -> pd.DataFrame
     sums = groups[["context", "cache_read", "cost", *COSTS]].sum(min_count=1)
     table = pd.DataFrame(
         {
+            "cost": sums["cost"],
             "requests": groups.size(),
             "mean_context": groups["context"].mean(),
             "output_per_request": groups["output"].mean(),
             "hit_rate": sums["cache_read"] / sums["context"].replace(0, np.nan),
             "cost_per_request": groups["cost"].mean(),
             **({} if fixed is None else {"fixed_cost_per_request": groups["fixed"].mean()}),
-            **{name: sums[name] for name in ["cost", *COSTS]},
+            **{name: sums[name] for name in COSTS},
         }
     )
     if (unpriced := groups.size() - groups["cost"].count()).any():
@@ -72,4 +73,7 @@ def rates_used(account: Account) -> pd.DataFrame:
     ]
     columns = ["model", "speed", "since", "above", "timed", "currency", *RATES, "requests", "source"]
     table = pd.DataFrame(rows, columns=columns)
-    return table.assign(since=pd.to_datetime(table["since"].astype(float), unit="ms", utc=True))
+    return table.assign(
+        above=table["above"].astype(float).replace(-1, np.nan),
+        since=pd.to_datetime(table["since"].astype(float), unit="ms", utc=True),
+    )

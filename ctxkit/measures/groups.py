@@ -1,13 +1,13 @@
 """A group of tools that could be folded: a server's, a plugin's, or one that the parameters name."""
 
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
 
 from ctxkit.measures.account import Account
 from ctxkit.measures.grid import Numbers
+from ctxkit.patterns import tool_matches
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Group:
 
     def _among(self, account: Account, rows: pd.DataFrame, column: str, of_owner: dict[str, Numbers]) -> Numbers:
         if self.patterns:
-            names = [name for name in rows[column].dropna().unique() if self.matches(name)]
+            names = [name for name in rows[column].dropna().unique() if tool_matches(name, self.patterns)]
             found = np.flatnonzero(rows[column].isin(names))
         else:
             found = of_owner.get(self.name, np.zeros(0, int))
@@ -41,11 +41,6 @@ class Group:
             return found
         here: Numbers = found[(account.threads["harness"] == self.harness).to_numpy()[rows["thread"].to_numpy()[found]]]
         return here
-
-    def matches(self, tool: str) -> bool:
-        # A tool in a namespace is declared as a.b and called as a__b.
-        called = tool.removeprefix("functions.").replace(".", "__")
-        return any(fnmatchcase(name, pattern) for name in (tool, called) for pattern in self.patterns)
 
 
 def all_groups(account: Account, named: dict[str, list[str]]) -> list[Group]:

@@ -38,6 +38,7 @@ def by_file_and_way(reads: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
 def remedies(probes: pd.DataFrame) -> pd.DataFrame:
     """The ways to read the file or folder that `read_probe` names."""
     ways = probes.query("probe == 'read'").rename(columns={"name": "way"})
+    ways = ways.drop_duplicates("way", keep="last")
     whole = ways.loc[ways["way"] == "whole", "tokens"].sum()
     return ways[["way", "tokens", "bytes"]].assign(share_of_whole=ways["tokens"] / (whole or np.nan))
 

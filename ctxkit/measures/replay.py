@@ -51,9 +51,9 @@ def composition(account: Account) -> pd.DataFrame:
     items = account.items.query("steps > 0")
     kind = items["kind"].where(items["layer"] != "reads", "read")
     groups = items.groupby(kind)
-    table = groups[["size", "carried", "cost"]].sum(min_count=1).assign(items=groups.size())
+    table = groups[["size", "carried", "cost"]].sum(min_count=1)
     table = table[table["size"] > 0].assign(share=lambda kinds: kinds["carried"] / kinds["carried"].sum())
-    columns = ["kind", "items", "size", "carried", "share", "cost"]
+    columns = ["kind", "size", "carried", "share", "cost"]
     return table.reset_index()[columns].sort_values("carried", ascending=False, ignore_index=True)
 
 

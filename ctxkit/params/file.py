@@ -99,7 +99,7 @@ class _Reader:
             return None if str(node.tag).endswith(":null") else node.value if node.style else node.value.strip()
         if isinstance(node, MappingNode):
             return self._mapping(node, place, model)
-        for one, other in itertools.pairwise(node.value if node.flow_style else ()):
+        for one, other in itertools.pairwise(node.value):
             joined = f"{one.value},{other.value}"
             if other.start_mark.index == one.end_mark.index + 1 and self._is_thousands(joined, node):
                 where = f"{self._path}, line {one.start_mark.line + 1}"

@@ -1,5 +1,6 @@
 """Every parameter, with its default. The descriptions become params/schema.json."""
 
+from datetime import date
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -26,6 +27,11 @@ HarnessName = Literal[(*AGENTS, "table", "snapshot", "demo")]  # type: ignore[va
 Weekday = Annotated[Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"], ShortWeekday]
 Names = Annotated[list[str], AsList]
 Page = Literal["overview", "resident", "replay", "reads", "fold", "plugins", "bill"]
+
+
+def _check_order(since: date | None, until: date | None) -> None:
+    if since and until and since > until:
+        raise ValueError(f"since ({since}) is after until ({until})")
 
 
 class Section(BaseModel):
@@ -108,6 +114,11 @@ class PriceList(Rates):
     fast_multiplier: Amount = Field(default=1, description="Applied to requests made in fast mode.")
     cache_minutes: Positive | None = Field(default=None, description="How long an idle cache lives.")
 
+    @model_validator(mode="after")
+    def _dates_are_in_order(self) -> Self:
+        _check_order(self.since and self.since.date(), self.until)
+        return self
+
 
 class ReadProbe(Section):
     """A real file or folder on which to measure the three remedies."""
@@ -174,7 +185,7 @@ class Params(Section):
     example: Example = Field(default_factory=Example)
     gates: Gates = Field(default_factory=Gates)
     prices: Annotated[list[PriceList], AsList] = Field(default=[], description="These win over the bundled prices.")
-    currency: Currency = Field(default="USD", description="What exchange_rates convert to.")
+    currency: Currency = Field(default="USD", description="The report's, which exchange_rates convert to.")
     exchange_rates: dict[Currency, Amount] = Field(default={}, description="The worth of one unit, such as CNY: 0.14.")
     captures: Annotated[list[Location], AsList] = Field(
         default=[], description="Request bodies, or prompt-input's output."
@@ -194,6 +205,5 @@ class Params(Section):
 
     @model_validator(mode="after")
     def _period_is_in_order(self) -> Self:
-        if self.since and self.until and self.since > self.until:
-            raise ValueError(f"since ({self.since}) is after until ({self.until})")
+        _check_order(self.since, self.until)
         return self

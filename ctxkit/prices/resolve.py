@@ -3,19 +3,21 @@
 import contextlib
 import importlib.util
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import msgspec
 
+from ctxkit.errors import BadInput
 from ctxkit.folders import cache_folder, write_atomically
 from ctxkit.params import Params
+from ctxkit.patterns import matches
 from ctxkit.prices.rules import Rule, rules_of
 
 
 class Prices(msgspec.Struct):
     rules: list[Rule] = []
     windows: dict[str, int | None] = {}
+    currency: str = "USD"
 
 
 class _Remembered(msgspec.Struct):
@@ -36,8 +38,10 @@ def resolve(cases: Iterable[tuple[str, str]], params: Params, borrowed: Iterable
         theirs = (rule for prices in borrowed for rule in prices.rules if (rule.model, rule.speed) == (model, speed))
         rules += bundled.rules[f"{model} {speed}"] or dict.fromkeys(theirs)
         for prices in params.prices:
-            if any(fnmatchcase(model.lower(), pattern.lower()) for pattern in prices.models):
+            if matches(model, prices.models):
                 rules += rules_of(prices, model, speed, "your price list", params.timezone)
+    if params.bill.fixed_model and not any(rule.model == params.bill.fixed_model for rule in rules):
+        raise BadInput(f"bill.fixed_model: there is no price for {params.bill.fixed_model!r}; add one under prices")
     exchange = {currency: rate for currency, rate in params.exchange_rates.items() if currency != params.currency}
     return Prices(
         [
@@ -45,15 +49,16 @@ def resolve(cases: Iterable[tuple[str, str]], params: Params, borrowed: Iterable
             for rule in rules
         ],
         {model: bundled.windows[model] for model, _ in wanted},
+        params.currency,
     )
 
 
 def _bundled(cases: list[tuple[str, str]]) -> _Remembered:
     """Importing genai-prices takes longer than the rest of `usage`, so its answers are remembered."""
-    path, stamp = cache_folder() / "prices.json", _stamp()
+    stamp = _stamp()
     remembered = _Remembered(stamp)
     with contextlib.suppress(OSError, msgspec.DecodeError):
-        saved = msgspec.json.decode(path.read_bytes(), type=_Remembered)
+        saved = msgspec.json.decode((cache_folder() / "prices.json").read_bytes(), type=_Remembered)
         remembered = saved if saved.stamp == stamp else remembered
     if missing := [(model, speed) for model, speed in cases if f"{model} {speed}" not in remembered.rules]:
         from ctxkit.prices.catalog import catalog_rules, window_of
@@ -61,7 +66,8 @@ def _bundled(cases: list[tuple[str, str]]) -> _Remembered:
         for model, speed in missing:
             remembered.rules[f"{model} {speed}"] = catalog_rules(model, speed)
             remembered.windows[model] = window_of(model)
-        write_atomically(path, msgspec.json.encode(remembered))
+        with contextlib.suppress(OSError):
+            write_atomically(cache_folder() / "prices.json", msgspec.json.encode(remembered))
     return remembered
 
 

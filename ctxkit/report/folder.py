@@ -70,6 +70,8 @@ def replace(folder: Path, files: dict[str, bytes], private: bool) -> None:
         )
     try:
         folder.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
+        if earlier and not private and folder.stat().st_mode & 0o777 == 0o700:
+            folder.chmod(0o755)  # it held a private report
         draft = Path(tempfile.mkdtemp(prefix=".draft-", dir=folder))
         try:
             for number, content in enumerate(files.values()):

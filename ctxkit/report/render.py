@@ -17,7 +17,7 @@ from ctxkit import __version__
 from ctxkit.ledger.snapshot import Snapshot
 from ctxkit.mime import CSV
 from ctxkit.report import prose
-from ctxkit.report.notebooks import WRITE_UP, Notebook, page_of
+from ctxkit.report.notebooks import OVERVIEW, WRITE_UP, Notebook, page_of
 
 _LEXER, _FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
 _TEMPLATES = jinja2.Environment(
@@ -43,7 +43,11 @@ class Page:
 
 def render(notebooks: dict[str, Notebook], snapshot: Snapshot) -> dict[str, bytes]:
     sections: dict[Any, str] = snapshot.params.publish.sections
-    pages = [_page(name, notebook, sections.get(name.partition("-")[2], "")) for name, notebook in notebooks.items()]
+    has_data = len(snapshot.tables["requests"]) > 0
+    pages = [
+        _page(name, notebook, sections.get(name.partition("-")[2], ""), has_data)
+        for name, notebook in notebooks.items()
+    ]
 
     def document(shown: list[Page], links: dict[str, str]) -> bytes:
         context = {"about": snapshot.about, "publish": snapshot.params.publish, "version": __version__}
@@ -57,11 +61,16 @@ def render(notebooks: dict[str, Notebook], snapshot: Snapshot) -> dict[str, byte
     return files | {path: content for page in pages for path, content in page.files.items()}
 
 
-def _page(name: str, notebook: Notebook, authors_words: str) -> Page:
-    """The cell tagged "answer" moves up under the title. Code folds away below what it shows."""
+def _page(name: str, notebook: Notebook, authors_words: str, has_data: bool) -> Page:
+    """The cell tagged "answer" moves up under the title. Code folds away below what it shows.
+
+    A cell tagged "needs-data" is left out when there are no requests.
+    """
     page, opening, parts, code = Page(name), "", [], []
     for cell in notebook["cells"]:
         tags = cell["metadata"].get("tags", ())
+        if "needs-data" in tags and not has_data:
+            continue
         if cell["cell_type"] == "markdown":
             html = prose.to_html(cell["source"])
             if not page.title and (heading := re.match(r"<h1>(.*)</h1>\n", html)):
@@ -77,7 +86,10 @@ def _page(name: str, notebook: Notebook, authors_words: str) -> Page:
                 code = []
     page.title = page.title or escape(page.label)
     authored = f'<aside class="author">{prose.to_html(authors_words)}</aside>' if authors_words else ""
-    page.body = "".join([opening, authored, *parts, _folded(code) if code else ""])
+    headings = re.findall(r'<h2 id="([^"]+)">(.*?)</h2>', "".join(parts)) if name != OVERVIEW else []
+    links = " ".join(f'<a href="#{id}">{re.sub("<[^>]*>", "", text)}</a>' for id, text in headings)
+    contents = links and f'<nav class="contents" aria-label="On this page">{links}</nav>'
+    page.body = "".join([opening, contents, authored, *parts, _folded(code) if code else ""])
     return page
 
 

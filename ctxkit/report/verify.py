@@ -17,7 +17,6 @@ from ctxkit.report.folder import MANIFEST, Manifest
 from ctxkit.report.notebooks import Notebook
 
 _MOST_PER_FILE = 20
-_NUMBER = re.compile(r"\d[\d,.]*\d|\d")
 
 
 class Verdict(NamedTuple):
@@ -57,7 +56,7 @@ def verify(published: Path) -> Verdict:
         theirs = (published / path).read_bytes() if (published / path).is_file() else b""
         if theirs != ours:
             found = list(itertools.islice(_numbers_that_differ(path, theirs, ours), _MOST_PER_FILE))
-            # Other versions of the libraries draw and lay out differently, so then only the numbers count.
+            # Other versions of the libraries draw and lay out differently, so then only numbers and words count.
             differences += [
                 f"{path}: {text}" for text in found or ([] if others and theirs else ["differs from the rebuild"])
             ]
@@ -86,7 +85,7 @@ def _numbers_that_differ(path: str, theirs: bytes, ours: bytes) -> Iterator[str]
         elif path.endswith(".csv"):
             yield from _compared("row", _rows(theirs), _rows(ours))
         elif path.endswith((".html", ".ipynb")):
-            yield from _first_other_number(_visible_text(path, theirs), _visible_text(path, ours))
+            yield from _first_other_word(_visible_words(path, theirs), _visible_words(path, ours))
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError, csv.Error):
         yield "unreadable"
 
@@ -114,17 +113,16 @@ def _rows(content: bytes) -> list[dict[str, str]]:
     return list(csv.DictReader(content.decode("utf-8-sig").splitlines(keepends=True)))
 
 
-def _visible_text(path: str, content: bytes) -> str:
+def _visible_words(path: str, content: bytes) -> list[str]:
     if path.endswith(".ipynb"):
         markup = "".join(data.get("text/html", "") for data in notebooks.outputs(json.loads(content)))
     else:
         markup = content.decode().partition("<main>")[2].rpartition("</main>")[0]
-    return " ".join(html.unescape(re.sub(r"<[^<>]*>", " ", markup)).split())
+    return html.unescape(re.sub(r"<[^<>]*>", " ", re.sub(r"(?s)<(math|pre)\b.*?</\1>", "", markup))).split()
 
 
-def _first_other_number(theirs: str, ours: str) -> Iterator[str]:
-    for was, now in itertools.zip_longest(_NUMBER.finditer(theirs), _NUMBER.finditer(ours)):
-        if was is None or now is None or was[0] != now[0]:
-            before = ours[max(now.start() - 50, 0) : now.start()] if now else "the end"
-            yield f"after “{before}” it has {was and was[0]} as published, and {now and now[0]} when rebuilt"
+def _first_other_word(theirs: list[str], ours: list[str]) -> Iterator[str]:
+    for at, (was, now) in enumerate(itertools.zip_longest(theirs, ours, fillvalue="nothing")):
+        if was != now:
+            yield f"after “{' '.join(ours[max(at - 8, 0) : at])}” it has {was:.80} as published, and {now} when rebuilt"
             return

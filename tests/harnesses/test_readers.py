@@ -27,7 +27,7 @@ from tests.builders import (
     totals,
     usage,
     write_lines,
-)  # fmt: skip
+)
 
 ASSISTANT = {"kind": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
 
@@ -63,12 +63,21 @@ def test_the_demo_story_reads_back_exactly(tmp_path):
         (b'{"type": "assistant", "mess', "not JSON"),
         (b"\xff\xfe\x00garbage", "not JSON"),
         (b"[1, 2]", "unexpected value at the top level"),
-        (b'{"type": "user", "x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "nested deeper than the limit of about 1,000 levels"),
-        (json.dumps(claude_reply(9, tokens=(-5, 0, 0, 1))).encode(), "unexpected value at `$.message.usage.input_tokens`"),
-        (b'{"type": "system", "subtype": "compact_boundary", "compactMetadata": 3}', "a record of type system with an unexpected shape"),
+        (
+            b'{"type": "user", "x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}",
+            "nested deeper than the limit of about 1,000 levels",
+        ),
+        (
+            json.dumps(claude_reply(9, tokens=(-5, 0, 0, 1))).encode(),
+            "unexpected value at `$.message.usage.input_tokens`",
+        ),
+        (
+            b'{"type": "system", "subtype": "compact_boundary", "compactMetadata": 3}',
+            "a record of type system with an unexpected shape",
+        ),
     ],
     ids=range(6),
-)  # fmt: skip
+)
 def test_a_bad_line_costs_that_line_and_is_named(bad, cause, tmp_path, capsys):
     claude_log(tmp_path, [claude_reply(1), bad, claude_reply(2)])
     assert totals("claude-code", tmp_path) == (2, 20, 0, 0, 2)
@@ -266,3 +275,76 @@ def test_totals_ignore_order_copies_and_interruptions(harness, small_home, tmp_p
         shutil.copy(log, copy)
     found = usage(harness, root)
     assert (found["totals"], found["tool_calls"]) == (truth[harness].totals, truth[harness].tool_calls)
+
+
+def test_a_gateway_that_numbers_its_replies_afresh_in_each_session(tmp_path):
+    for session, tokens in (("one", 100), ("two", 300)):
+        claude_log(tmp_path, [claude_reply(1, 0, (tokens, 0, 0, 1), sessionId=session)], session)
+    assert totals("claude-code", tmp_path) == (2, 400, 0, 0, 2)
+
+
+def test_codex_counts_a_record_and_its_count_once_in_either_order(tmp_path):
+    def record(tokens):
+        return codex_line(
+            "token_usage_record",
+            response_id="same",
+            usage={"input_tokens": tokens, "cached_input_tokens": 0, "output_tokens": 5},
+        )
+
+    reply = codex_line("response_item", **ASSISTANT)
+    first, second = codex_count((100, 0, 5), (100, 0, 5)), codex_count((200, 0, 5), (300, 0, 10))
+    codex_log(tmp_path, [*codex_opening(), reply, first, record(100), reply, record(200), second, reply, record(400)])
+    assert totals("codex", tmp_path) == (3, 700, 0, 0, 15)
+
+
+def test_one_renamed_count_is_named_too(tmp_path):
+    log = claude_log(tmp_path, [claude_reply(1)])
+    log.write_bytes(log.read_bytes().replace(b"output_tokens", b"completion_tokens"))
+    assert "or only part of it" in problems("claude-code", tmp_path)[0][0]
+
+
+def test_an_odd_field_costs_that_field(tmp_path):
+    claude_log(tmp_path, [claude_reply(1, version=3, data="x", usage={"speed": 2})])
+    assert totals("claude-code", tmp_path) == (1, 10, 0, 0, 1)
+    assert "the rest of the line was read" in problems("claude-code", tmp_path)[0][0]
+
+
+@pytest.mark.parametrize(
+    ("time", "named"), [(1780315200, 0), (1780315200000, 0), ("2026-06-01 14:00+02:00", 0), ("noon", 1)]
+)
+def test_times_in_other_forms(time, named, tmp_path):
+    claude_log(tmp_path, [claude_reply(1), claude_reply(2, timestamp=time)])
+    assert (
+        [day["date"] for day in usage("claude-code", tmp_path)["days"]],
+        len(problems("claude-code", tmp_path)),
+    ) == (["2026-06-01"], named)
+
+
+def test_frames_after_a_torn_one_count(tmp_path):
+    log = dsh_log(tmp_path, [dsh_answer(0), dsh_answer(1, 200)])
+    later = write_lines(tmp_path / "later.zst", [dsh_answer(2, 400), dsh_answer(3, 800)])
+    log.write_bytes(log.read_bytes()[:-30] + later.read_bytes())
+    assert totals("dsh", tmp_path) == (3, 1300, 0, 0, 15)
+
+
+def test_a_failed_conversion_does_not_hide_the_older_log(tmp_path):
+    dsh_log(tmp_path, [dsh_answer(0)], version=0)
+    dsh_log(tmp_path, [])
+    assert totals("dsh", tmp_path)[0] == 1
+
+
+def test_a_dsh_fork_caught_in_mid_copy_bills_nothing(tmp_path):
+    dsh_log(tmp_path, [dsh_answer(0)], isSeeded=True)
+    assert totals("dsh", tmp_path)[0] == 0
+
+
+def test_what_a_model_passes_for_a_skill_name_is_not_kept(tmp_path):
+    kit = (
+        Paper()
+        .prompt()
+        .step(50, "Skill", skill="/home/ada/notes do it")
+        .step(50, "Skill", skill="ops:deploy")
+        .step()
+        .kit(tmp_path)
+    )
+    assert kit.ledger["events"][["name", "owner"]].to_numpy().tolist() == [["ops:deploy", "plugin:ops"]]

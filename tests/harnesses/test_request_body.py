@@ -14,11 +14,18 @@ USER = {"role": "user", "content": [{"type": "text", "text": text_of(7)}, IMAGE]
     "body",
     [
         {"system": [{"type": "text", "text": text_of(50)}], "tools": [{"name": "mcp__db__query"}], "messages": [USER]},
-        {"tools": [{"type": "function", "function": {"name": "mcp__db__query"}}], "messages": [{"role": "system", "content": text_of(50)}, USER]},
-        {"instructions": text_of(50), "tools": [{"name": "mcp__db__query"}], "input": [USER, {"type": "reasoning", "encrypted_content": "QUJD" * 999}]},
+        {
+            "tools": [{"type": "function", "function": {"name": "mcp__db__query"}}],
+            "messages": [{"role": "system", "content": text_of(50)}, USER],
+        },
+        {
+            "instructions": text_of(50),
+            "tools": [{"name": "mcp__db__query"}],
+            "input": [USER, {"type": "reasoning", "encrypted_content": "QUJD" * 999}],
+        },
     ],
     ids=["messages", "chat", "responses"],
-)  # fmt: skip
+)
 def test_each_api_gives_the_same_blocks(body, tmp_path):
     (tmp_path / "body.json").write_text(json.dumps(body), "utf-8-sig")
     blocks = {block.kind: block for block in read_capture(tmp_path / "body.json")}

@@ -185,3 +185,29 @@ def test_a_scan_leaves_the_agents_files_alone(root):
     before = {path: os.stat(path).st_mtime_ns for path in root.rglob("*")}
     kit_of("claude-code", root)
     assert {path: os.stat(path).st_mtime_ns for path in root.rglob("*")} == before
+
+
+def test_damage_to_the_details_spares_the_requests(root):
+    max(stored().glob("*events.parquet")).write_bytes(b"damaged")
+    assert len(kit_of("claude-code", root).ledger["requests"]) == 3
+
+
+def test_a_shortened_log_does_not_lower_what_was_stored(tmp_path):
+    rows = [claude_reply(1), claude_reply(1, tokens=(10, 0, 0, 500))]
+    claude_log(tmp_path, rows)
+    assert totals("claude-code", tmp_path) == (1, 10, 0, 0, 500)
+    claude_log(tmp_path, rows[:1])
+    assert totals("claude-code", tmp_path) == (1, 10, 0, 0, 500)
+
+
+def test_history_follows_a_folder_that_was_moved(root, tmp_path):
+    claude_log(root, [claude_reply("new")], "two")
+    assert requests(root) == 4
+    assert requests(root.rename(tmp_path / "moved")) == 4
+
+
+def test_forgetting_never_reaches_into_the_future(root):
+    assert run("forget", "--until", "9999-12-31", "--yes").stderr == "Forgot 3 requests.\n"
+    assert "shop" not in (stored() / "manifest.json").read_text()
+    claude_log(root, [claude_reply("new", 150 * 365 * DAY)])
+    assert requests(root) == 1

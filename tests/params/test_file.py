@@ -26,13 +26,28 @@ def typed(tmp_path):
 @pytest.mark.parametrize(
     ("clean", "as_typed"),
     [
-        ("\n", "\r\n"), ("sources", "\ufeffsources"), ("sources", "---\n\n# mine\nSources"), ("claude-code", "Claude Code"),
-        ("fold_cost", "Fold-Cost"), ("40000", "40,000"), ("40000", "40 000"), ("40000", "40_000"), ("40000", '"40000"'),
-        ("40000", "40000.0"), ("0.95", "95%"), ("0.95", "0,95"), ("2026-06-13", "2026/6/13"), ("2026-06-13", "13.06.2026"),
-        ("2026-06-13", "6/13/2026"), ("2026-06-13", "13 June 2026"), ("2026-06-13", "2026年6月13日"), ("  - harness", "    harness"),
-        ("gates:", "until:\nprices:\ngates:"), ("gates:", "timezone: utc\ngates:"),
+        ("\n", "\r\n"),
+        ("sources", "\ufeffsources"),
+        ("sources", "---\n\n# mine\nSources"),
+        ("claude-code", "Claude Code"),
+        ("fold_cost", "Fold-Cost"),
+        ("40000", "40,000"),
+        ("40000", "40 000"),
+        ("40000", "40_000"),
+        ("40000", '"40000"'),
+        ("40000", "40000.0"),
+        ("0.95", "95%"),
+        ("0.95", "0,95"),
+        ("2026-06-13", "2026/6/13"),
+        ("2026-06-13", "13.06.2026"),
+        ("2026-06-13", "6/13/2026"),
+        ("2026-06-13", "13 June 2026"),
+        ("2026-06-13", "2026年6月13日"),
+        ("  - harness", "    harness"),
+        ("gates:", "until:\nprices:\ngates:"),
+        ("gates:", "timezone: utc\ngates:"),
     ],
-)  # fmt: skip
+)
 def test_forms_that_people_type(clean, as_typed, typed, tmp_path):
     params = typed(CLEAN.replace(clean, as_typed))
     assert params == typed(CLEAN)

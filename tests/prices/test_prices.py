@@ -88,3 +88,9 @@ def test_currencies_are_added_only_at_a_given_rate_and_gaps_are_named(tmp_path):
     )
     assert all(part in money_leaves_out(kit.account) for part in ("house-7", "¥1.00"))
     assert usage("table", table, prices=[YUAN], exchange_rates={"CNY": 0.14})["cost"] == {"USD": 10.14}
+
+
+def test_brackets_in_a_models_name_are_not_a_pattern(cost):
+    assert cost(
+        "2026-06-01", "claude-sonnet-4-5[1m]", prices=[{"models": "claude-sonnet-4-5[1m]", "input": 1, "output": 1}]
+    ) == {"USD": 1}

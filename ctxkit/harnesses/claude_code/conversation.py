@@ -24,7 +24,16 @@ class Reply(msgspec.Struct, gc=False):
     request: Request
     context: int
     size: int
-    iterations: list[Usage] | None
+    reused: bool
+    recognised: bool = False
+    iterations: list[Usage] | None = None
+
+
+def _key(name: str, context: int, time: int | None) -> int:
+    """The API's own ids are unique. A gateway's may be a counter, or the same for every reply."""
+    return (
+        key_of("claude-code", name) if len(name) >= 16 and time is None else key_of("claude-code", name, context, time)
+    )
 
 
 class Conversation:
@@ -47,7 +56,9 @@ class Conversation:
         if row.cwd:
             thread.cwd, thread.version = thread.cwd or row.cwd, row.version
         if row.type == "assistant":
-            if row.message and row.message.model != "<synthetic>":
+            if row.message is None:
+                self.reading.skip(NO_USAGE)
+            elif row.message.model != "<synthetic>":
                 self._assistant(row, row.message, shape, uuid not in self._spans)
         elif uuid in self._spans:
             return
@@ -71,7 +82,10 @@ class Conversation:
         self.thread.drop([instruction])
 
     def finish(self) -> None:
-        """A reply with several iterations was several requests, and its top-level usage is not their sum."""
+        for reply in self._replies.values():
+            if not reply.recognised:
+                self.reading.skip(NO_USAGE)
+        # A reply with several iterations was several requests, and its top-level usage is not their sum.
         for reply in self._with_iterations:
             whole, iterations = reply.request, reply.iterations or []
             last = max((at for at, usage in enumerate(iterations) if usage.type in ("message", None)), default=0)
@@ -112,21 +126,22 @@ class Conversation:
         self._answered = False
         if reply is None or reused:
             self._prepare_step(shape)
-            unique = not reused and (len(name) >= 12 or name.startswith("msg_"))
-            key = key_of("claude-code", name) if unique else key_of("claude-code", name, context, row.timestamp)
-            request = request_from(usage, key, self.reading.time(row.timestamp), message.model or UNKNOWN)
+            if reply:
+                reply.request.key = _key(name, reply.context, reply.request.time)
+            time = self.reading.time(row.timestamp)
+            request = request_from(usage, _key(name, context, time if reused else None), time, message.model or UNKNOWN)
             if row.request_session_id not in (None, row.session_id):
                 request.opened = KNOWN_COPY
-            if usage.input_tokens is None and not size:
-                self.reading.skip(NO_USAGE)
-            reply = self._replies[name] = Reply(
-                self.thread.bill(request, self.thread.begin_step()), context, size, None
-            )
+            self.thread.bill(request, self.thread.begin_step())
+            reply = self._replies[name] = Reply(request, context, size, reused)
         elif size > reply.size:
             first = reply.request
-            request = request_from(usage, first.key, first.time, first.model)
+            request = request_from(
+                usage, _key(name, context, first.time if reply.reused else None), first.time, first.model
+            )
             request.opened, request.miss_reason = first.opened, first.miss_reason
             reply.request, reply.context, reply.size = self.thread.bill(request, first.step), context, size
+        reply.recognised |= usage.input_tokens is not None and usage.output_tokens is not None
         if message.diagnostics:
             reply.request.miss_reason = miss_reason(message.diagnostics)
         if usage.iterations and len(usage.iterations) > 1 and size >= reply.size:
@@ -159,7 +174,7 @@ class Conversation:
         elif name == "Skill":
             fields = msgspec.json.decode(arguments)
             skill = str(fields.get("skill") or fields.get("command") or UNKNOWN).removeprefix("/")
-            self.thread.note("skill_used", skill, self.owners.skill(skill))
+            self.thread.use_skill(skill, self.owners)
         self.thread.add_output("tool_call", name + arguments.decode(errors="replace"), name, owner)
         self._calls[block.id or ""] = (name, owner, read)
 
@@ -181,7 +196,7 @@ class Conversation:
         elif row.is_meta or text.startswith(_NOT_TYPED):
             is_skill = text.startswith("Base directory for this skill")
             if is_skill and self._command:
-                thread.note("skill_used", self._command, self.owners.skill(self._command))
+                thread.use_skill(self._command, self.owners)
             thread.add("injection", text, "skill body" if is_skill else "notice")
             self._command = None
         else:

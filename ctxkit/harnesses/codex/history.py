@@ -116,7 +116,7 @@ class History:
         read = read_by(tool, arguments)
         if read and read.path.endswith("SKILL.md") and (skill := _SKILL_FILE.search(read.path)):
             name = f"{skill[1]}:{skill[2]}" if skill[1] else skill[2]
-            self.thread.note("skill_used", name, self.owners.skill(name))
+            self.thread.use_skill(name, self.owners)
         return Call(tool, self.owners.tool(tool), read)
 
     def _result(self, item: Payload) -> None:
@@ -159,7 +159,7 @@ class History:
                     thread.drop(self._base)
                 thread.add_blocks(parts)
             elif skill := _SKILL_NAME.match(text):
-                thread.note("skill_used", skill[1], self.owners.skill(skill[1]))
+                thread.use_skill(skill[1], self.owners)
                 thread.add("injection", text, "skill body")
             elif item.role != "user" and self._opening:
                 thread.add_blocks([Part("instructions", "developer instructions", BUILTIN, text)])

@@ -20,8 +20,9 @@ _FILE_ID = re.compile(r"([0-9a-f-]{36})\.jsonl(?:\.zst)?$")
 
 
 def logs_among(files: list[str]) -> list[Log]:
-    plain = {path for path in files if path.endswith(".jsonl") and not path.endswith(("history.jsonl", "index.jsonl"))}
-    return [(path,) for path in files if path in plain or (path.endswith(".jsonl.zst") and path[:-4] not in plain)]
+    """A compressed twin is read too: its requests are the same ones, and the plain file may be the damaged one."""
+    logs = (path for path in files if path.endswith((".jsonl", ".jsonl.zst")))
+    return [(path,) for path in logs if not path.endswith(("history.jsonl", "index.jsonl"))]
 
 
 def read(reading: Reading) -> None:
@@ -52,6 +53,7 @@ class _Rollout:
         self._window: int | None = None
         self._totals: Totals | None = None
         self._recorded: Usage | None = None
+        self._counted: Usage | None = None
         self._latest: Request | None = None
         self._latest_id: str | None = None
         self._model_before: str | None = None
@@ -68,9 +70,7 @@ class _Rollout:
             elif kind == "event_msg":
                 self._event(payload, line)
             elif kind == "token_usage_record" and payload.usage:
-                identity = payload.response_id or (self._lineage, line.timestamp, payload.usage)
-                self._bill(payload.usage, key_of("codex", identity), line, payload.model or self._model)
-                self._recorded, self._latest_id = payload.usage, payload.response_id
+                self._usage_record(payload, payload.usage, line)
             elif kind == "turn_context":
                 self._model, self._turn = payload.model or self._model, payload.turn_id or self._turn
                 self._speed = _speed(payload.service_tier or self._speed)
@@ -153,17 +153,27 @@ class _Rollout:
         elif kind == "thread_settings_applied" and isinstance(event.thread_settings, dict):
             self._speed = _speed(event.thread_settings.get("service_tier"))
 
+    def _usage_record(self, record: Payload, usage: Usage, line: Line) -> None:
+        counted_already = not self._awaits_usage and self._counted == usage
+        if not counted_already:
+            # With the counts in the key, a gateway that repeats one id loses nothing.
+            identity = record.response_id or (self._lineage, line.timestamp)
+            key = key_of("codex", identity, usage.input_tokens, usage.output_tokens)
+            self._bill(usage, key, line, record.model or self._model)
+        self._recorded, self._latest_id, self._counted = usage, record.response_id, None
+
     def _token_count(self, info: Info, line: Line) -> None:
         totals, before, usage = info.total_token_usage, self._totals or Totals(), info.last_token_usage
         self._window = info.model_context_window or self._window
-        if totals is not None and totals == self._totals:
+        if totals is not None and totals == self._totals and totals != Totals():
             return
         self._totals = totals
         if usage is None and totals is not None:
+            before = before if totals.input_tokens >= before.input_tokens else Totals()  # an overflow resets them
             cached = (totals.cached_input_tokens or 0) - (before.cached_input_tokens or 0)
             grown = (totals.input_tokens - before.input_tokens, cached, 0, totals.output_tokens - before.output_tokens)
             usage = Usage(*(max(tokens, 0) for tokens in grown))
-        if usage is None or not (usage.input_tokens or usage.output_tokens):
+        if usage is None or (usage.input_tokens, usage.output_tokens) == (0, 0):
             return
         recorded = self._recorded
         if recorded and (usage.input_tokens, usage.output_tokens) == (recorded.input_tokens, recorded.output_tokens):
@@ -174,6 +184,7 @@ class _Rollout:
         turn = self._turn if self._turn and len(self._turn) >= 32 else (self._lineage, self._turn)
         moment = (totals.input_tokens, totals.output_tokens) if totals else line.timestamp
         self._bill(usage, key_of("codex", turn, moment, usage.input_tokens), line, self._model)
+        self._counted = usage
 
     def _bill(self, usage: Usage, key: int, line: Line, model: str) -> None:
         if self._latest and self._latest.key == key:
@@ -181,10 +192,12 @@ class _Rollout:
         if not self._awaits_usage:
             self._thread.begin_step()
         self._awaits_usage, self._awaits_output = False, not self._awaits_usage
-        read = min(usage.cached_input_tokens or 0, usage.input_tokens)
-        written = min(usage.cache_write_input_tokens or 0, usage.input_tokens - read)
-        uncached, time = usage.input_tokens - read - written, self._reading.time(line.timestamp)
-        request = Request(key, time, model, uncached, read, written, usage.output_tokens)
+        if usage.input_tokens is None or usage.output_tokens is None:
+            self._reading.skip(NO_USAGE)
+        context, time = usage.input_tokens or 0, self._reading.time(line.timestamp)
+        read = min(usage.cached_input_tokens or 0, context)
+        written = min(usage.cache_write_input_tokens or 0, context - read)
+        request = Request(key, time, model, context - read - written, read, written, usage.output_tokens or 0)
         request.reasoning, request.speed, request.window = usage.reasoning_output_tokens, self._speed, self._window
         self._model_before = self._latest.model if self._latest else None
         self._latest, self._latest_id = self._thread.bill(request), None

@@ -9,10 +9,10 @@ from ctxkit.harnesses.reading import Count
 
 
 class Usage(msgspec.Struct, gc=False, frozen=True):
-    input_tokens: Count = 0
+    input_tokens: Count | None = None
     cached_input_tokens: Count | None = 0
     cache_write_input_tokens: Count | None = 0
-    output_tokens: Count = 0
+    output_tokens: Count | None = None
     reasoning_output_tokens: Count | None = None
 
 

@@ -17,25 +17,29 @@ _ON_SURFACE = {"assistant/message", "tool/result", "user/message", "system/messa
 
 
 def logs_among(files: list[str]) -> list[Log]:
-    """A converted log repeats the one beside it, so each folder gives only its highest format."""
-    newest: dict[str, tuple[int, str]] = {}
+    """A converted log repeats the one beside it, so a folder's logs are read as one, highest format first."""
+    generations: dict[str, list[tuple[int, str]]] = {}
     for path in files:
         folder, name = os.path.split(path)
         if match := _GENERATION.fullmatch(name):
-            newest[folder] = max(newest.get(folder, (-1, "")), (int(match[1] or 0), path))
+            generations.setdefault(folder, []).append((int(match[1] or 0), path))
         elif name.startswith("session") and name.endswith((".jsonl", ".jsonl.zstd")):
-            newest[path] = (0, path)
-    return [(path,) for _, path in newest.values()]
+            generations[path] = [(0, path)]
+    return [tuple(path for _, path in sorted(found, reverse=True)) for found in generations.values()]
 
 
 def read(reading: Reading) -> None:
-    session = _Session(reading)
-    for record in reading.records(reading.paths[0], DECODER, USED):
-        try:
-            session.follow(record)
-        except MALFORMED:
-            reading.skip_malformed(record.type)
-    session.bill_unanswered()
+    """An older format counts only if the conversion failed before it wrote any request."""
+    for path in reading.paths:
+        session = _Session(reading)
+        for record in reading.records(path, DECODER, USED):
+            try:
+                session.follow(record)
+            except MALFORMED:
+                reading.skip_malformed(record.type)
+        session.finish()
+        if reading.threads[-1].has_usage():
+            return
 
 
 class _Session:
@@ -45,7 +49,7 @@ class _Session:
         self._thread = reading.thread(self._identity, False, 0)
         self._thread.logs_all_reasoning = True
         self._surface = Surface(self._thread, reading.owners)
-        self._has_header = False
+        self._has_header = self._in_seed = False
         self._seed_length = self._next_seq = 0
         self._model = UNKNOWN
         self._window: int | None = None
@@ -72,8 +76,14 @@ class _Session:
             self._thread.add("tool_call", "", data.name, self._reading.owners.tool(data.name))
         if seq < self._seed_length or (kind == "session/end-seed" and data.inherited):
             self._thread.inherit()
+            self._in_seed = False
 
-    def bill_unanswered(self) -> None:
+    def finish(self) -> None:
+        self._bill_unanswered()
+        if self._in_seed:
+            self._thread.inherit()  # the fork is still being written, and all of it so far is its parent's
+
+    def _bill_unanswered(self) -> None:
         """In format 0 an empty answer leaves its usage only in a chunk."""
         if self._streamed:
             usage, record = self._streamed
@@ -93,7 +103,7 @@ class _Session:
         thread.session = (thread.subagent and header.parent_session) or self._identity
         thread.cwd, thread.version = header.cwd, f"format {header.version}"
         thread.opened = self._reading.time(header.created_at)
-        self._seed_length = header.seed_length or 0
+        self._seed_length, self._in_seed = header.seed_length or 0, bool(header.is_seeded)
 
     def _bill_usage_in(self, record: Record, data: Data) -> None:
         kind = record.type
@@ -105,16 +115,18 @@ class _Session:
         elif kind == "assistant/chunk" and data.chunk and data.chunk.usage:
             self._streamed = (data.chunk.usage, record)
         elif kind in ("llm/retry", "step/end", "step/start"):
-            self.bill_unanswered()
+            self._bill_unanswered()
         elif kind == "assistant/attempt" and (attempt := _last_streamed(data)):
             self._bill(attempt, record, self._model, "retry")
-        elif kind == "compaction/summary" and data.usage:
-            self._bill(data.usage, record, data.model or self._model, "compaction")
+        elif kind == "compaction/summary":
+            self._bill(data.usage or Usage(), record, data.model or self._model, "compaction")
+        elif data.usage and not kind.startswith(("step/", "turn/")):
+            self._reading.skip(NO_USAGE)
 
     def _bill(self, usage: Usage, record: Record, model: str, kind: str) -> None:
         tokens = (usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens, usage.output_tokens)
         uncached, read, written, output = counts = tuple(number or 0 for number in tokens)
-        if not any(counts) and kind == "step":
+        if usage.input_tokens is None or usage.output_tokens is None:
             self._reading.skip(NO_USAGE)
         # Converting a log renumbers it, so a request is known by its counts.
         self._seen[counts] += 1

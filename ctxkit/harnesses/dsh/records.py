@@ -94,6 +94,7 @@ class Record(Camel):
     cwd: str | None = None
     parent_session: str | None = None
     origin: str | None = None
+    is_seeded: bool | None = None
     seed_length: int | None = None
 
 

@@ -69,7 +69,7 @@ class Surface:
             text = block.arguments if isinstance(block.arguments, str) else compact_json(block.arguments)
             arguments = _parsed(text) if name == "skill" or may_read(name) else {}
             if name == "skill" and isinstance(skill := arguments.get("name"), str):
-                thread.note("skill_used", skill, self.owners.skill(skill))
+                thread.use_skill(skill, self.owners)
             self._calls[block.id] = (name, self.owners.tool(name), read_by(name, arguments))
             thread.add_output("tool_call", name + text, name, self.owners.tool(name))
 
@@ -106,7 +106,7 @@ class Surface:
             thread.add_blocks([Part("environment", "runtime context", BUILTIN, text)])
         else:
             if kind == "skill-invocation" and source.name:
-                thread.note("skill_used", source.name, self.owners.skill(source.name))
+                thread.use_skill(source.name, self.owners)
             outside = source.plugin and not source.plugin.startswith("@deepseek-ai/")
             thread.add("injection", text, kind.replace("-", " "), f"plugin:{source.plugin}" if outside else BUILTIN)
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from ctxkit.harnesses.table.cells import Ambiguous, BadRow
 
-MAX_COUNT = 10**12
+MAX_COUNT = 2**31
 _NUMBERS = {
     mark: re.compile(
         rf"\+?(?P<whole>\d{{1,20}}|[1-9]\d{{0,2}}(?:[{group} '’]\d{{2,3}}){{0,4}}[{group} '’]\d{{3}})"

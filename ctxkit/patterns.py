@@ -1,0 +1,19 @@
+"""Name patterns in the parameters. Only * is special, since names hold brackets and question marks."""
+
+import functools
+import re
+from collections.abc import Iterable
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(_compiled(pattern).fullmatch(name) for pattern in patterns)
+
+
+def tool_matches(tool: str, patterns: Iterable[str]) -> bool:
+    """A tool in a namespace is declared as a.b and called as a__b."""
+    return matches(tool, patterns) or matches(tool.removeprefix("functions.").replace(".", "__"), patterns)
+
+
+@functools.cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))), re.IGNORECASE | re.DOTALL)
