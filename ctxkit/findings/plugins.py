@@ -26,7 +26,8 @@ def answer(account: Account, table: pd.DataFrame) -> str:
     )
     idle = judged[(judged["verdict"] == plugins.REMOVE) & judged["active"]]
     if idle.empty:
-        return f"{span} None of those is both idle and large enough to be worth switching off. {worth_watching(table)}".strip()
+        verdict = "None of those is both idle and large enough to be worth switching off."
+        return f"{span} {verdict} {worth_watching(table)}".strip()
     names = [f"{owner} in {words.agent(harness)}" for owner, harness in idle[["owner", "harness"]].to_numpy()]
     cost = f", having cost {words.money(idle['cost'].sum(), account.currency)}" if idle["cost"].notna().any() else ""
     return f"{span} {len(idle)} {'is' if len(idle) == 1 else 'are'} idle and can go{cost}: {words.listed(names)}."

@@ -65,11 +65,10 @@ def trend(openings: pd.DataFrame) -> str:
     if openings.empty:
         return ""
     sizes = openings.groupby("harness")["resident"].agg(["min", "max"])
-    harness = (sizes["max"] / sizes["min"]).idxmax()
-    low, high = sizes.loc[harness]
+    harness, low, high = sizes.reset_index().iloc[int((sizes["max"] / sizes["min"]).argmax())]
     if high < low * 1.05:
         return "The layer has stayed within 5% of its size."
-    return f"In {words.agent(str(harness))} the layer has ranged from {words.short(low)} to {words.short(high)} tokens."
+    return f"In {words.agent(harness)} the layer has ranged from {words.short(low)} to {words.short(high)} tokens."
 
 
 def skills(table: pd.DataFrame) -> str:

@@ -28,9 +28,11 @@ def holdings() -> list[Holding]:
     found = []
     for opened in _partitions(None):
         time = _times(opened)
-        ends = (int(time.min()), int(time.max())) if len(time) else (None, None)
+        first, last = (int(time.min()), int(time.max())) if len(time) else (None, None)
         found.append(
-            Holding(opened.manifest.harness, opened.manifest.root, len(time), *ends, len(opened.manifest.forgotten))
+            Holding(
+                opened.manifest.harness, opened.manifest.root, len(time), first, last, len(opened.manifest.forgotten)
+            )
         )
     return found
 

@@ -16,7 +16,7 @@ from ctxkit.report import build, folder, notebooks
 from ctxkit.report.folder import MANIFEST, Manifest
 from ctxkit.report.notebooks import Notebook
 
-_MOST_PER_FILE = 20
+_MOST_PER_FILE = 5
 
 
 class Verdict(NamedTuple):
@@ -55,7 +55,9 @@ def verify(published: Path) -> Verdict:
     for path, ours in sorted(rebuilt.items(), key=lambda pair: pair[0] != "results.json"):
         theirs = (published / path).read_bytes() if (published / path).is_file() else b""
         if theirs != ours:
-            found = list(itertools.islice(_numbers_that_differ(path, theirs, ours), _MOST_PER_FILE))
+            found = list(_numbers_that_differ(path, theirs, ours))
+            if path != "results.json" and len(found) > _MOST_PER_FILE:
+                found[_MOST_PER_FILE:] = [f"and {len(found) - _MOST_PER_FILE:,} more"]
             # Other versions of the libraries draw and lay out differently, so then only numbers and words count.
             differences += [
                 f"{path}: {text}" for text in found or ([] if others and theirs else ["differs from the rebuild"])

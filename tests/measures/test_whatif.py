@@ -101,9 +101,10 @@ def test_compacting_before_a_pause_spares_the_rebuild(tmp_path):
 
 
 def test_an_hour_of_cache_costs_more_to_write_and_outlives_a_pause(tmp_path):
-    session = Paper(model="claude-paper").prompt().step().step(pause=600).step(pause=4000)
-    account = session.kit(tmp_path).account
-    as_billed, with_an_hour = (1100 + 1110 + 1120) * 10, (1100 + 10 + 1120) * 16 + 1100
+    session = Paper(model="claude-paper").prompt(110)
+    session.context = 1350 + 165  # at the default scale for Claude
+    account = session.step().step(pause=600).step(pause=4000).kit(tmp_path).account
+    as_billed, with_an_hour = (1515 + 1525 + 1535) * 10, (1515 + 10 + 1535) * 16 + 1515
     assert whatif.saving(account, whatif.CacheLifetime(60)) == pytest.approx(as_billed - with_an_hour)
     assert whatif.saving(account, whatif.CacheLifetime(5)) == 0
 

@@ -90,7 +90,7 @@ def test_an_awkward_name_stays_text(site):
     assert f"'{ODD_TOOL}" in cells
     assert not [cell for cell in cells if cell.startswith(("=", "@", "+"))]
     labels = ["".join(ElementTree.parse(figure).getroot().itertext()) for figure in site.glob("figures/*")]
-    assert any("$a$" in label for label in labels)
+    assert any("$a$ <b>" in label for label in labels)
 
 
 def test_the_authors_words_and_notebook_are_in_it(site):

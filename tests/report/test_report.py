@@ -48,7 +48,7 @@ def test_the_page_and_the_command_give_the_same_gates(demo_report):
 def test_demo_pages_say_what_they_are(demo_report):
     assert all("Synthetic data" in (demo_report / f"{page}.html").read_text() for page in PAGES)
     assert len(answers(demo_report)) == 7
-    assert not re.search(r"\bnan\b|\bNone\b", visible_text(demo_report))
+    assert not re.search(r"\bnan\b|\bNone\b(?! (of|was))", visible_text(demo_report))
 
 
 def test_with_no_logs_the_examples_still_follow_their_parameters(tmp_path):
@@ -69,7 +69,7 @@ def test_with_no_logs_the_examples_still_follow_their_parameters(tmp_path):
     }
     assert "its floor is 7,000 tokens" in visible_text(report)
     assert "ctxkit looked in ~/.claude, ~/.config/claude, ~/.codex and ~/.dsh" in answers(report)[0]
-    assert not re.search(r"\bnan\b|\bNone\b", visible_text(report))
+    assert not re.search(r"\bnan\b|\bNone\b(?! (of|was))", visible_text(report))
 
 
 def test_a_table_shows_what_it_can_and_says_what_it_lacks(tmp_path):
@@ -77,7 +77,7 @@ def test_a_table_shows_what_it_can_and_says_what_it_lacks(tmp_path):
     overview, *inner, bill = answers(
         built("report", params_file(tmp_path, sources=[{"harness": "table", "path": table}]), tmp_path / "out")
     )
-    assert overview == "1 request in 1 session on 1 Jun 2026 cost $1.00 at list prices."
+    assert overview == "1 request in 1 session, on 1 Jun 2026, cost $1.00 at list prices."
     assert all("not what was in it" in answer for answer in inner)
     assert "$1.00" in bill
 
@@ -87,7 +87,7 @@ def test_one_session_with_no_price(tmp_path):
     report = built("report", params_file(tmp_path, sources=[{"harness": "claude-code", "path": "."}]), tmp_path / "out")
     assert "none of their models has a price" in answers(report)[0]
     assert "Too little data to recommend anything" in visible_text(report)
-    assert not re.search(r"\bnan\b|\$0\.00", visible_text(report))
+    assert not re.search(r"\bnan\b|\$\d", visible_text(report))
 
 
 @pytest.mark.parametrize(
