@@ -1,9 +1,6 @@
 """The ctxkit command. Each subcommand imports what it needs, so that the quick ones stay quick."""
 
-import gc
 import json
-import os
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -48,12 +45,11 @@ def report(params: str, out: Path | None) -> None:
     """Run the notebooks, and render them as HTML."""
     from ctxkit.ledger.assemble import assemble
     from ctxkit.params import load
-
-    chosen, out = load(params), (out or Path("reports", Path(params).stem)).expanduser()
-    snapshot = assemble(chosen)
     from ctxkit.report import build, notebooks
 
-    build.write(snapshot, notebooks.checked_own(chosen.notebooks), out)
+    chosen, out = load(params), (out or Path("reports", Path(params).stem)).expanduser()
+    own, snapshot = notebooks.checked_own(chosen.notebooks), assemble(chosen)
+    build.write(snapshot, own, out)
     say(
         f"The report covers {words.counted(len(snapshot.tables['requests']), 'request')}. "
         f"Open:\n{out.absolute() / 'index.html'}"
@@ -81,13 +77,12 @@ def usage(params: str, as_json: bool) -> None:
 @click.option("--strict", is_flag=True, help="Fail a check that lacks data.")
 def gate(params: str, as_json: bool, strict: bool) -> None:
     """Check the budgets. Exits with 1 if one is broken."""
+    from ctxkit.findings.gates import written
     from ctxkit.gate import run_gates
+    from ctxkit.measures.gates import passed
     from ctxkit.params import load
 
     checks = run_gates(load(params))
-    from ctxkit.findings.gates import written
-    from ctxkit.measures.gates import passed
-
     if as_json:
         click.echo(
             json.dumps({"passed": passed(checks, strict), "checks": [check._asdict() for check in checks]}, indent=2)
@@ -187,15 +182,3 @@ def forget(source: Path | None, since: Any, until: Any, timezone: str) -> None:
     end = min(clock.end_of(until.date(), zone), now) if until else now
     period = (clock.instant(since, zone) if since else 0, end) if since or until else None
     say(f"Forgot {words.counted(run_forget(source and source.expanduser(), period), 'request')}.")
-
-
-def main() -> None:
-    # A run is short and makes few cycles, and nothing here needs tearing down.
-    gc.disable()
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    try:
-        commands()
-    except SystemExit as leaving:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(leaving.code if isinstance(leaving.code, int) else 1)

@@ -1,15 +1,14 @@
 """Count text in o200k_base, with no network."""
 
-import base64
 import functools
-import hashlib
+import marshal
 import os
+import socket
 from collections.abc import Sequence
+from io import BufferedRWPair
 from typing import TYPE_CHECKING
 
 import toktok
-
-from ctxkit.folders import cache_folder, write_atomically
 
 if TYPE_CHECKING:
     import tiktoken
@@ -22,10 +21,48 @@ _RANKS = 199_998
 _VOCABULARY_ADDRESS = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
 _VOCABULARY_SHA256 = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"
 
+_counter: BufferedRWPair | None = None
+
+
+def count_ahead() -> None:
+    """Have another process build the vocabulary while this one does its imports, and then count for it.
+
+    Building it takes a quarter of a second and holds the interpreter's lock, which would double a small scan.
+    """
+    global _counter
+    ours, theirs = socket.socketpair()
+    if os.fork():
+        theirs.close()
+        _counter = ours.makefile("rwb")
+        return
+    try:
+        ours.close()
+        os.closerange(0, 3)
+        load()
+        with theirs.makefile("rwb") as channel:
+            while True:
+                marshal.dump(count_all(marshal.loads(channel.read(int(channel.readline())))), channel)
+                channel.flush()
+    finally:
+        os._exit(0)
+
+
+def load() -> None:
+    """Count in this process from now on."""
+    global _counter
+    _counter = None
+    count_all([""])
+
 
 def count_all(texts: Sequence[str]) -> list[int]:
     """Tokens in each text. Special-token strings count as plain text."""
-    return toktok.batch_count(texts, ENCODING, threads=1)
+    if _counter is None:
+        return toktok.batch_count(texts, ENCODING, threads=1)
+    question = marshal.dumps(list(texts))
+    _counter.write(b"%d\n%b" % (len(question), question))
+    _counter.flush()
+    counts: list[int] = marshal.load(_counter)
+    return counts
 
 
 def count(text: str) -> int:
@@ -35,7 +72,12 @@ def count(text: str) -> int:
 @functools.cache
 def reference_encoding() -> "tiktoken.Encoding":
     """tiktoken's o200k_base, built from the vocabulary inside toktok instead of a download."""
+    import base64
+    import hashlib
+
     import tiktoken
+
+    from ctxkit.folders import cache_folder, write_atomically
 
     folder = cache_folder()
     vocabulary = folder / hashlib.sha1(_VOCABULARY_ADDRESS.encode()).hexdigest()

@@ -12,6 +12,7 @@ PACKAGE = Path(ctxkit.__file__).parent
 LAYERS = [
     "errors", "folders", "progress", "clock", "words", "mime", "patterns", "tokens", "harnesses", "params", "prices",
     "capture", "demo", "ledger", "measures", "figures", "findings", "kit", "gate", "show", "report", "terminal", "cli",
+    "__main__",
 ]  # fmt: skip
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import mmap
 import operator
@@ -18,7 +19,7 @@ MAX_LOG_BYTES = 8 << 30
 
 _MOST_ODD_FIELDS = 8
 _MOST_DAMAGED_FRAMES = 100
-_CHUNK = 8 << 20
+_CHUNK = 1 << 20
 _SURVEY_AFTER = 32 << 20
 # zstd can expand 32,768-fold, so this bounds one piece at 32 MiB.
 _COMPRESSED_PIECE = 1 << 10
@@ -33,14 +34,13 @@ class Refused(Exception):
 
 def records(path: str, decoder: msgspec.json.Decoder[Record], used: Container[str], skip: Skip) -> Iterator[Record]:
     """The log's records. A record that doesn't fit the decoder is a fault only if its type is in `used`."""
-    lines_before, previous = 0, b""
-    for chunk in _chunks(path, skip):
-        lines_before += previous.count(b"\n")
-        previous = chunk
+    # Lines are numbered only where one is bad, by a second pass that lags behind.
+    lines_up_to = enumerate(itertools.accumulate((chunk.count(b"\n") for chunk in _chunks(path, _ignore)), initial=0))
+    for position, chunk in enumerate(_chunks(path, skip)):
         try:
             yield from decoder.decode_lines(chunk)
         except (ValueError, RecursionError):
-            lines = chunk.split(b"\n")
+            lines, lines_before = chunk.split(b"\n"), next((n for at, n in lines_up_to if at == position), 0)
             for number, line in enumerate(lines, 1):
                 record, fault = _decode(line, decoder, used)
                 if fault:
@@ -104,7 +104,7 @@ def _chunks(path: str, skip: Skip) -> Iterator[bytes]:
         if end:
             line_start = offset - len(piece) + end
         if end and offset - held_start >= _CHUNK:
-            chunk, held, held_start = b"".join([*held, piece[:end]]), [piece[end:]], line_start
+            chunk, held, held_start = b"".join([*held, memoryview(piece)[:end]]), [piece[end:]], line_start
             yield chunk
         else:
             held.append(piece)
@@ -116,7 +116,7 @@ def _chunks(path: str, skip: Skip) -> Iterator[bytes]:
 def _overlong_lines(path: str) -> set[int]:
     """Where the lines past the limit start, found without holding any of them."""
     starts, offset, line_start = set(), 0, 0
-    for piece in _pieces(path, lambda cause, line: None):
+    for piece in _pieces(path, _ignore):
         first_end = piece.find(b"\n")
         if offset + (len(piece) if first_end < 0 else first_end) - line_start > MAX_LINE_BYTES:
             starts.add(line_start)
@@ -154,6 +154,10 @@ def _frames(data: mmap.mmap, skip: Skip) -> Iterator[bytes]:
             start, damaged = data.find(zstandard.FRAME_HEADER, start + 1), damaged + 1
             skip(cause if start < 0 else "a damaged compressed frame", None)
             yield b"\n" * (start >= 0)
+
+
+def _ignore(cause: str, line: int | None) -> None:
+    pass
 
 
 def _compressed(path: str) -> bool:

@@ -14,9 +14,10 @@ _OPTIONS_WITH_A_VALUE = {"head": ("-n", "-c"), "tail": ("-n", "-c"), "nl": ("-b"
 _STARTS_A_READ = re.compile(rf"\s*(?:\S*/)?(?:{'|'.join(sorted(_WHOLE | _RANGED | _HARMLESS))})\s")
 _WORD = re.compile(r"""&&|\|\||[;|\n]|(?:'[^']*'|"[^"]*"|\\.|[^\s;|&'"\\])+""")
 _QUOTING = re.compile(r"""'([^']*)'|"([^"]*)"|\\([ ()])""")
+_NOT_PLAIN = re.compile(r"[<>`]|\$\(")
 _STDERR = re.compile(r"\s2>(?:&1|\s*/dev/null)")
 _SED_RANGE = re.compile(r"(?:(?:\d+|\$|/[^/]*/)(?:,(?:\+?\d+|\$|/[^/]*/))?[pq];?\s*)+")
-_TRUNCATED = re.compile(r"truncated output|tokens truncated|lines truncated|<persisted-output>|[Oo]utput capped")
+_TRUNCATED = re.compile(r" truncated(?: output \(|…|\])")
 
 
 class Read(NamedTuple):
@@ -53,9 +54,9 @@ def shell_read(command: str) -> Read | None:
         if word == "|":
             pipeline.append([])
         elif word not in (";", "&&", "||", "\n"):
-            if word[0] != "'" and any(mark in word for mark in ("<", ">", "`", "$(")):
+            if word[0] != "'" and _NOT_PLAIN.search(word):
                 return None
-            pipeline[-1].append(_QUOTING.sub(_unquoted, word) if any(mark in word for mark in "'\"\\") else word)
+            pipeline[-1].append(_QUOTING.sub(_unquoted, word))
         elif pipeline[0]:
             if pipeline[0][0] not in _HARMLESS:
                 read = _pipeline_read(pipeline)
@@ -67,7 +68,9 @@ def shell_read(command: str) -> Read | None:
 
 
 def looks_truncated(result: str) -> bool:
-    return bool(_TRUNCATED.search(result[:300] + result[-300:])) or (len(result) > 9000 and " truncated" in result)
+    if " truncated" in result:
+        return _TRUNCATED.search(result) is not None
+    return result.startswith("<persisted-output>") or "utput capped" in result[-300:]
 
 
 def _pipeline_read(pipeline: list[list[str]]) -> Read | None:

@@ -18,7 +18,7 @@ from ctxkit.tokens import count, count_all
 CARRIED = -1
 # No model's window holds this much, so such a text cannot have been sent as it was logged.
 MAX_TEXT = 16 << 20
-_BATCH = 512
+_BATCH = 2048
 _SKILL_NAME = re.compile(r"[\w.-]{1,64}(?::[\w.-]{1,64}){0,3}")
 # A reported output below this share of the reply's counted text cannot be the final count.
 _FINAL_OUTPUT = 0.8
@@ -54,6 +54,8 @@ class Thread:
 
     def begin_step(self) -> int:
         """A request goes out with all that is carried. What is added after this rides on the next one."""
+        if len(self._texts) >= _BATCH:
+            self._count()
         self.steps += 1
         self._turn += self._prompted
         self._prompted = False
@@ -75,13 +77,12 @@ class Thread:
         self._inherited_steps = self.steps
 
     def add(self, kind: str, text: str | None, tool: str | None = None, owner: str = BUILTIN) -> Item:
-        item = Item(self.id, kind, self.steps + 1, self.steps, tool, owner)
+        steps = self.steps
+        item = Item(self.id, kind, steps + 1, steps, tool, owner)
         self.items.append(item)
         if text is not None and len(text) < MAX_TEXT:
             self._uncounted.append(item)
             self._texts.append(text)
-            if len(self._texts) >= _BATCH or len(text) > 1 << 20:
-                self._count()
         if kind == "prompt":
             self._prompted = True
         return item

@@ -1,15 +1,15 @@
 """From the parameters to a snapshot: gather, count once, put in order, keep to the period, price."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from ctxkit.harnesses.rows import Probe
+from ctxkit.ledger import arrange, distinct, tables
+from ctxkit.ledger.snapshot import Snapshot
 from ctxkit.ledger.sources import gather
+from ctxkit.ledger.tables import Tables
+from ctxkit.ledger.usage import price_cases
 from ctxkit.params import Params
-
-if TYPE_CHECKING:
-    from ctxkit.ledger.snapshot import Snapshot
-    from ctxkit.ledger.tables import Tables
+from ctxkit.prices import resolve
 
 _ALL_COLUMNS = dict.fromkeys(("requests", "items", "blocks", "events"))
 # These name files or have been applied already, so a snapshot goes without them.
@@ -23,17 +23,9 @@ _USED_UP: dict[str, object] = {
 }
 
 
-def assemble(
-    params: Params, *, logs_only: bool = False, rename: "Callable[[Tables], Tables] | None" = None
-) -> "Snapshot":
+def assemble(params: Params, *, logs_only: bool = False, rename: Callable[[Tables], Tables] | None = None) -> Snapshot:
     """`rename` sees every period's requests, so that the names it gives don't depend on the period."""
     found = gather(params, _ALL_COLUMNS, with_inventory=not logs_only)
-    # Imported after the scan has started its workers.
-    from ctxkit.ledger import arrange, distinct, tables
-    from ctxkit.ledger.snapshot import Snapshot
-    from ctxkit.ledger.usage import price_cases
-    from ctxkit.prices import resolve
-
     parts = arrange.with_machines(found.parts)
     parts.append({"inventory": tables.from_rows("inventory", found.inventory)})
     parts.append({"probes": tables.from_rows("probes", () if logs_only else _probes(params))})

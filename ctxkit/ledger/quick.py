@@ -1,12 +1,11 @@
 """The few columns that `usage` and the simple gates need, with nothing else loaded."""
 
-from typing import TYPE_CHECKING
-
+from ctxkit.ledger.distinct import within_period, without_copies
 from ctxkit.ledger.sources import gather
+from ctxkit.ledger.tables import joined
+from ctxkit.ledger.usage import Usage, price_cases, usage_of
 from ctxkit.params import Params
-
-if TYPE_CHECKING:
-    from ctxkit.ledger.usage import Usage
+from ctxkit.prices import resolve
 
 _TOKENS = ("input_uncached", "cache_read", "cache_write", "cache_write_1h", "output")
 _COLUMNS = {
@@ -15,14 +14,8 @@ _COLUMNS = {
 }
 
 
-def usage(params: Params) -> "Usage":
+def usage(params: Params) -> Usage:
     found = gather(params, _COLUMNS)
-    # Imported after the scan has started its workers.
-    from ctxkit.ledger.distinct import within_period, without_copies
-    from ctxkit.ledger.tables import joined
-    from ctxkit.ledger.usage import price_cases, usage_of
-    from ctxkit.prices import resolve
-
     tables = {name: joined(name, (part for _, part in found.parts), columns) for name, columns in _COLUMNS.items()}
     tables = within_period(without_copies(tables), params)
     return usage_of(tables, resolve(price_cases(tables["requests"])[0], params, found.prices), params.timezone)

@@ -3,24 +3,23 @@
 import functools
 import gc
 import hashlib
-import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from ctxkit import harnesses
+from ctxkit import harnesses, tokens
+from ctxkit.errors import KitError
 from ctxkit.harnesses.harness import Log
 from ctxkit.harnesses.lines import Refused
 from ctxkit.harnesses.owners import Owners
 from ctxkit.harnesses.reading import MALFORMED, Reading
 from ctxkit.ledger.manifest import Entry, Manifest
+from ctxkit.ledger.tables import THREAD_TABLES, Tables, from_json_lines
 
 _BATCH_BYTES = 24 << 20
 _BATCH_LOGS = 500
@@ -36,7 +35,7 @@ class Task(NamedTuple):
 
 class Batch(NamedTuple):
     entries: dict[str, Entry]
-    rows: dict[str, bytes]  # JSON Lines, by table
+    tables: Tables
     size: int
 
 
@@ -67,26 +66,25 @@ def name_of(log: Log) -> str:
     return log[0].encode(errors="backslashreplace").decode()
 
 
-@contextmanager
-def reading(harness: str, root: Path, tasks: list[Task]) -> Iterator[Iterator[Batch]]:
-    """Start on the tasks at once, so that the caller can do its own imports meanwhile."""
+def read(harness: str, root: Path, tasks: list[Task]) -> Generator[Batch, None, None]:
     cores = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, _MAX_WORKERS)
     batches = list(_batches(tasks, cores))
-    if not batches:
-        yield iter(())
+    _owners.cache_clear()
+    if len(batches) < 2:
+        yield from (_read(harness, root, batch) for batch in batches)
         return
-    # Forking spares each worker the imports, and a caller's script the need for a main guard.
-    context = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(min(cores, len(batches)), context, _start_worker)
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    # Forked workers share the vocabulary and the imports, and a caller's script needs no main guard.
+    tokens.load()
+    pool = ProcessPoolExecutor(min(cores, len(batches)), multiprocessing.get_context("fork"), _start_worker)
     try:
-        yield _results([pool.submit(_read, harness, root, batch) for batch in batches])
+        yield from pool.map(functools.partial(_read, harness, root), batches)
+    except BrokenExecutor:
+        raise KitError(f"{root}: a reader was killed, perhaps for lack of memory. Nothing was lost.") from None
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _results(futures: list[Future[Batch]]) -> Iterator[Batch]:
-    while futures:
-        yield futures.pop(0).result()
 
 
 def _batches(tasks: list[Task], cores: int) -> Iterator[list[Task]]:
@@ -110,6 +108,8 @@ def _start_worker() -> None:
 
 def _die_with_parent() -> None:
     """An orphan would keep the store's lock, which it inherited."""
+    import multiprocessing
+
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
@@ -123,7 +123,7 @@ def _owners(harness: str, root: Path) -> Owners:
 def _read(harness: str, root: Path, tasks: list[Task]) -> Batch:
     encode = msgspec.json.Encoder().encode_lines
     entries: dict[str, Entry] = {}
-    rows: dict[str, list[bytes]] = {"requests": [], "items": [], "blocks": [], "events": []}
+    rows: dict[str, list[bytes]] = {name: [] for name in THREAD_TABLES}
     for task in tasks:
         log, stamp = Reading(harness, task.log, _owners(harness, root), int.from_bytes(os.urandom(8))), task.stamp
         ending, grew = (0, ""), False
@@ -142,8 +142,8 @@ def _read(harness: str, root: Path, tasks: list[Task]) -> Batch:
             lines += [encode(getattr(thread, name)) for thread in log.threads]
         threads, projects = [t.id for t in log.threads], sorted({t.cwd for t in log.threads if t.cwd})
         entries[name_of(task.log)] = Entry(stamp, reader_version(), ending, threads, projects, log.problems, grew)
-    gc.collect(0)
-    return Batch(entries, {name: b"".join(lines) for name, lines in rows.items()}, sum(task.size for task in tasks))
+    tables = {name: from_json_lines(name, b"".join(lines)) for name, lines in rows.items()}
+    return Batch(entries, tables, sum(task.size for task in tasks))
 
 
 def _ending(path: str, size: int) -> tuple[int, str]:

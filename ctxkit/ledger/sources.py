@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
+
+import pyarrow as pa
 
 from ctxkit import harnesses
 from ctxkit.errors import BadInput
@@ -11,15 +12,11 @@ from ctxkit.harnesses.harness import Harness
 from ctxkit.harnesses.rows import Installed, Problem
 from ctxkit.ledger import partition, store
 from ctxkit.ledger.about import About, Place
+from ctxkit.ledger.segments import Columns
+from ctxkit.ledger.tables import Tables, from_rows
 from ctxkit.params import Params, Source
+from ctxkit.prices import Prices
 from ctxkit.progress import say
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from ctxkit.ledger.segments import Columns
-    from ctxkit.ledger.tables import Tables
-    from ctxkit.prices import Prices
 
 MAX_PROBLEMS_SAID = 20
 
@@ -28,13 +25,13 @@ MAX_PROBLEMS_SAID = 20
 class Gathered:
     """The sources' tables as they were found: a request may be in them more than once."""
 
-    parts: list[tuple[str | None, "Tables"]] = field(default_factory=list)  # with the machine, if it was named
+    parts: list[tuple[str | None, Tables]] = field(default_factory=list)  # with the machine, if it was named
     inventory: list[Installed] = field(default_factory=list)
     about: About = field(default_factory=About)
-    prices: list["Prices"] = field(default_factory=list)  # those that came with snapshots
+    prices: list[Prices] = field(default_factory=list)  # those that came with snapshots
 
 
-def gather(params: Params, columns: "Columns", with_inventory: bool = False) -> Gathered:
+def gather(params: Params, columns: Columns, with_inventory: bool = False) -> Gathered:
     sources = [Source(harness=name) for name in harnesses.AGENTS] if params.sources is None else params.sources
     for source in sources:
         if source.path and not source.path.exists():
@@ -47,7 +44,7 @@ def gather(params: Params, columns: "Columns", with_inventory: bool = False) -> 
 
 
 class _Gathering:
-    def __init__(self, params: Params, columns: "Columns", with_inventory: bool) -> None:
+    def __init__(self, params: Params, columns: Columns, with_inventory: bool) -> None:
         self._params, self._columns, self._with_inventory = params, columns, with_inventory
         self._tables: list[pa.Table] = []
         self.found = Gathered()
@@ -92,7 +89,6 @@ class _Gathering:
 
     def _table(self, source: Source, path: Path) -> None:
         from ctxkit.harnesses.table import read_table
-        from ctxkit.ledger.tables import from_rows
 
         zone, about = ZoneInfo(self._params.timezone), self.found.about
         requests = read_table(path, source.columns, zone, source.date_order, source.decimal, about.problems)
@@ -113,7 +109,7 @@ class _Gathering:
         self.found.about.problems += theirs.about.problems
         self.found.about.places.append(Place("snapshot", f"…/{path.resolve().name}", 1))
 
-    def _add_selected(self, machine: str | None, whole: "Tables") -> None:
+    def _add_selected(self, machine: str | None, whole: Tables) -> None:
         selected = {name: whole[name].select(wanted) for name, wanted in self._columns.items() if wanted}
         self.found.parts.append((machine, whole | selected))
 

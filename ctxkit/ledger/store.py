@@ -2,41 +2,33 @@
 
 import time
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from ctxkit import progress
-from ctxkit.errors import KitError
 from ctxkit.harnesses.harness import Harness, Log
 from ctxkit.harnesses.rows import Installed, Problem
-from ctxkit.ledger import scan
+from ctxkit.ledger import scan, segments
 from ctxkit.ledger.partition import Partition
+from ctxkit.ledger.segments import Columns
+from ctxkit.ledger.tables import THREAD_TABLES, Tables, joined
 
-if TYPE_CHECKING:
-    from ctxkit.ledger.segments import Columns
-    from ctxkit.ledger.tables import Tables
-
-_SEGMENT_BYTES = 48 << 20
+# A scan is committed this often, which is the most that an interruption makes it do again.
+_SEGMENT_ITEMS = 200_000
 
 
-def updated(partition: Partition, harness: Harness, root: Path, logs: list[Log], columns: "Columns") -> "Tables":
+def updated(partition: Partition, harness: Harness, root: Path, logs: list[Log], columns: Columns) -> Tables:
     while True:
         tasks = scan.changed(logs, partition.manifest)
-        with scan.reading(harness.name, root, tasks) as batches:
-            # Imported while the workers run.
-            from ctxkit.ledger import segments
-
-            try:
+        try:
+            with closing(scan.read(harness.name, root, tasks)) as batches:
                 _store(partition, batches, sum(task.size for task in tasks))
-                segments.tidy(partition)
-                return segments.read(partition, columns)
-            except segments.Damaged as damage:
-                segments.set_aside(partition, damage)
-            except BrokenExecutor:
-                raise KitError(f"{root}: a reader was killed, perhaps for lack of memory. Nothing was lost.") from None
+            segments.tidy(partition)
+            return segments.read(partition, columns)
+        except segments.Damaged as damage:
+            segments.set_aside(partition, damage)
 
 
 def problems_in(partition: Partition, logs: list[Log]) -> list[Problem]:
@@ -64,21 +56,20 @@ def inventory(partition: Partition, harness: Harness, root: Path, problems: list
 
 
 def _store(partition: Partition, batches: Iterator[scan.Batch], total: int) -> None:
-    from ctxkit.ledger import segments, tables
+    def commit() -> None:
+        entries = {path: entry for batch in held for path, entry in batch.entries.items()}
+        segments.add(
+            partition, entries, {name: joined(name, (batch.tables for batch in held)) for name in THREAD_TABLES}
+        )
+        held.clear()
 
     held: list[scan.Batch] = []
     done = 0
-    while True:
-        if batch := next(batches, None):
-            held.append(batch)
-            done += batch.size
-            progress.show(f"Reading {partition.manifest.harness} logs: {done / max(total, 1):.0%}")
-        if held and (not batch or sum(len(rows) for part in held for rows in part.rows.values()) > _SEGMENT_BYTES):
-            entries = {path: entry for part in held for path, entry in part.entries.items()}
-            new = {
-                name: tables.from_json_lines(name, b"".join(part.rows[name] for part in held)) for name in held[0].rows
-            }
-            segments.add(partition, entries, new)
-            held = []
-        if not batch:
-            return
+    for batch in batches:
+        held.append(batch)
+        done += batch.size
+        progress.show(f"Reading {partition.manifest.harness} logs: {done / max(total, 1):.0%}")
+        if sum(len(part.tables["items"]) for part in held) > _SEGMENT_ITEMS:
+            commit()
+    if held:
+        commit()

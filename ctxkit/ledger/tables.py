@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
@@ -81,7 +82,7 @@ def codes(table: pa.Table, column: str) -> tuple[Numbers, list[Any]]:
     """A column of names, as numbers into the list of its distinct values."""
     if not len(table):
         return np.zeros(0, np.int64), []
-    encoded = table[column].dictionary_encode(null_encoding="encode").combine_chunks()
+    encoded = pc.dictionary_encode(table[column], null_encoding="encode").combine_chunks()
     return np.from_dlpack(encoded.indices), encoded.dictionary.to_pylist()
 
 

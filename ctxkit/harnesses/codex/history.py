@@ -14,7 +14,7 @@ from ctxkit.harnesses.rows import BUILTIN, UNKNOWN, Block
 from ctxkit.harnesses.thread import Thread
 
 _CALLS = {"function_call", "custom_tool_call", "tool_search_call", "local_shell_call", "web_search_call"}
-_FAILED = re.compile(r'(?:exited with code|Exit code:|"exit_code":) ?-?[1-9]|^Script failed')
+_FAILED = re.compile(r'code(?:":|:| ) ?-?[1-9]')
 _SKILL_NAME = re.compile(r"<skill>\s*<name>([^<]+)</name>")
 _SKILL_FILE = re.compile(r"(?:plugins/cache/[^/]+/([^/]+)/.*/)?([^/]+)/SKILL\.md$")
 _FOUND_TOOL = re.compile(r"\bmcp__[\w-]+")
@@ -141,7 +141,7 @@ class History:
     def _add_result(self, call: Call, text: str) -> None:
         # The header holds a run time and an id, which would hide that a read is a repeat.
         header_end = text.find("Output:\n", 0, 4400)
-        failed = call.failed or bool(_FAILED.search(text, 0, header_end if header_end > 0 else 80))
+        failed = call.failed or text.startswith("Script failed") or bool(_FAILED.search(text, 0, max(header_end, 0)))
         item = self.thread.add("error" if failed else "tool_result", text, call.tool, call.owner)
         if call.read and not failed:
             self.thread.mark_read(item, call.read, text[max(header_end, 0) :])
