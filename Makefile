@@ -4,10 +4,8 @@ PARAMS ?= demo.yaml
 # The conda environment of environment.yml is used when it is active; any other is left alone.
 ifneq ($(and $(CONDA_PREFIX),$(wildcard $(CONDA_PREFIX)/bin/ctxkit)),)
 ENV := $(CONDA_PREFIX)
-PINS :=
 else
 ENV := .venv
-PINS := -c constraints.txt
 endif
 BIN := $(ENV)/bin
 
@@ -52,6 +50,6 @@ $(BIN)/python:
 
 $(ENV)/.ctxkit-%: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into $(ENV); this happens once." >&2
-	@"$(BIN)/python" -m pip install --quiet --disable-pip-version-check $(PINS) -e ".$(if $(filter base,$*),,[$*])" >&2
+	@"$(BIN)/python" -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".$(if $(filter base,$*),,[$*])" >&2
 	@"$(BIN)/python" -m compileall -q ctxkit
 	@touch "$@"

@@ -34,7 +34,11 @@ def install_peer(folder):
     subprocess.run(["npm", "install", "--silent", "--prefix", folder, PEER], check=True)
     (binary,) = folder.glob("node_modules/@ccusage/*/bin/ccusage")
     binary.chmod(0o755)
-    return [binary, "daily", "--json", "--offline"]
+    # Where the system allows it, the peer gets no network.
+    can_isolate = (
+        shutil.which("unshare") and subprocess.run(["unshare", "-n", "true"], capture_output=True).returncode == 0
+    )
+    return [*(["unshare", "-n"] if can_isolate else []), binary, "daily", "--json", "--offline"]
 
 
 def copy_of(home, into):
