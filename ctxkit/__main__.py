@@ -11,6 +11,8 @@ def main() -> None:
     # A run is short and makes few cycles, and nothing in it needs tearing down.
     gc.disable()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator keeps freed tables, which on a large ledger is a third of a gigabyte.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if sys.argv[1:2] in (["report"], ["usage"], ["gate"], ["publish"]):
         tokens.count_ahead()
     from ctxkit.cli import commands

@@ -48,12 +48,9 @@ def report(params: str, out: Path | None) -> None:
     from ctxkit.report import build, notebooks
 
     chosen, out = load(params), (out or Path("reports", Path(params).stem)).expanduser()
-    own, snapshot = notebooks.checked_own(chosen.notebooks), assemble(chosen)
+    own, snapshot = notebooks.checked_own(chosen.notebooks), assemble(chosen).packed()
     build.write(snapshot, own, out)
-    say(
-        f"The report covers {words.counted(len(snapshot.tables['requests']), 'request')}. "
-        f"Open:\n{out.absolute() / 'index.html'}"
-    )
+    say(f"The report covers {words.counted(snapshot.requests, 'request')}. Open:\n{out.absolute() / 'index.html'}")
 
 
 @commands.command()

@@ -1,5 +1,7 @@
 """One amount against another, on logarithmic axes."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -81,21 +83,25 @@ def _by_verdict(figure: Figure, axes: Axes, rows: pd.DataFrame, x: str, y: str, 
     }
     if drawn:
         legend(figure, list(drawn.values()), list(drawn))
-    # Names go to the first rows that have room for one, measured in fractions of the axes.
-    taken: list[tuple[float, float]] = []
+    _name_points(axes, rows.sort_values(y, ascending=False, kind="stable").drop_duplicates(name), x, y, name)
+
+
+def _name_points(axes: Axes, rows: pd.DataFrame, x: str, y: str, name: str) -> None:
+    """From the top down, on whichever side has room. Places are fractions of the axes."""
     to_fraction = axes.transScale + axes.transLimits
-    for point, text in zip(zip(rows[x], rows[y], strict=True), rows[name], strict=True):
-        across, up = to_fraction.transform(point)
-        if len(taken) < _MOST_NAMES and all(abs(across - a) > 0.36 or abs(up - b) > 0.07 for a, b in taken):
-            taken.append((across, up))
-            offset, side = (7, "left") if across < 0.72 else (-7, "right")
-            axes.annotate(
-                label(text, 30),
-                point,
-                (offset, 0),
-                textcoords="offset points",
-                ha=side,
-                va="center",
-                fontsize=8.5,
-                bbox=_BEHIND_NAMES,
-            )
+    taken: list[tuple[float, float, float]] = []
+    for across, up, text in zip(rows[x], rows[y], rows[name].map(lambda text: label(text, 28)), strict=True):
+        (at, height), width = to_fraction.transform((across, up)), 0.03 + len(text) * 0.0118
+        for side, offset, left in (("left", 7, at), ("right", -7, at - width)):
+            free = all(abs(height - line) > 0.055 or left > end or left + width < start for start, end, line in taken)
+            if free and 0 <= left <= 1 - width and len(taken) < _MOST_NAMES:
+                taken.append((left, left + width, height))
+                look: dict[str, Any] = {
+                    "ha": side,
+                    "va": "center",
+                    "fontsize": 8.5,
+                    "bbox": _BEHIND_NAMES,
+                    "zorder": 1.9,
+                }
+                axes.annotate(text, (across, up), (offset, 0), textcoords="offset points", **look)
+                break

@@ -74,7 +74,7 @@ def recommended(account: Account, plan: Plan, plugins: pd.DataFrame) -> list[Act
 def why_nothing(account: Account, params: Params) -> str:
     if has_enough_data(account, params):
         return "No change that was tried would have saved 0.5% of the bill, so none is recommended."
-    priced, rule = account.priced[account.priced["cost"] > 0], params.verdicts
+    priced, rule = account.priced.loc[account.priced["cost"] > 0, ["session"]], params.verdicts
     if priced.empty:
         return "Too little data to recommend anything: no request here has a cost."
     return (

@@ -30,7 +30,10 @@ def answer(account: Account, table: pd.DataFrame) -> str:
         return f"{span} {verdict} {worth_watching(table)}".strip()
     names = [f"{owner} in {words.agent(harness)}" for owner, harness in idle[["owner", "harness"]].to_numpy()]
     cost = f", having cost {words.money(idle['cost'].sum(), account.currency)}" if idle["cost"].notna().any() else ""
-    return f"{span} {len(idle)} {'is' if len(idle) == 1 else 'are'} idle and can go{cost}: {words.listed(names)}."
+    return (
+        f"{span} Of those, {len(idle)} {'is' if len(idle) == 1 else 'are'} idle and can go{cost}: "
+        f"{words.listed(names)}."
+    )
 
 
 def worth_watching(table: pd.DataFrame) -> str:

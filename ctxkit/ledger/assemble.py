@@ -30,6 +30,7 @@ def assemble(params: Params, *, logs_only: bool = False, rename: Callable[[Table
     parts.append({"inventory": tables.from_rows("inventory", found.inventory)})
     parts.append({"probes": tables.from_rows("probes", () if logs_only else _probes(params))})
     whole = {name: tables.joined(name, parts) for name in tables.SCHEMAS}
+    del parts, found.parts[:]  # each step below copies, and the copies before it should be free to go
     whole = arrange.with_owners(arrange.with_previous(distinct.without_copies(whole)), params.owners)
     whole = arrange.in_order(distinct.within_period(rename(whole) if rename else whole, params))
     prices = resolve(price_cases(whole["requests"])[0], params, found.prices)

@@ -28,6 +28,16 @@ FILES = ("about.json", "params.json", "prices.json", *(f"{name}.parquet" for nam
 
 
 @dataclass
+class Packed:
+    """A snapshot as its files, which take a small part of the memory, with the little that a page's frame needs."""
+
+    files: dict[str, bytes]
+    params: Params
+    about: About
+    requests: int
+
+
+@dataclass
 class Snapshot:
     """Each request is in it once. Threads are numbered from 0, and requests are in order of thread and step."""
 
@@ -36,12 +46,13 @@ class Snapshot:
     prices: Prices
     about: About
 
-    def files(self) -> dict[str, bytes]:
-        return {
+    def packed(self) -> Packed:
+        files = {
             "about.json": msgspec.json.format(msgspec.json.encode(self.about)),
             "params.json": self.params.model_dump_json(indent=2).encode(),
             "prices.json": msgspec.json.format(msgspec.json.encode(self.prices)),
         } | {f"{name}.parquet": tables.to_parquet(table) for name, table in self.tables.items()}
+        return Packed(files, self.params, self.about, len(self.tables["requests"]))
 
 
 def folder_in(path: Path) -> Path | None:

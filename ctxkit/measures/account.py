@@ -116,7 +116,7 @@ class Account:
     def items(self) -> pd.DataFrame:
         """With `size` in the model's tokens, the `steps` that carried it, the `carried` tokens and their `cost`."""
         items, contexts = self._tables["items"], self.contexts
-        layer = np.where(items["read"].notna(), "reads", "history")
+        layer = pd.Categorical.from_codes(items["read"].notna().astype(int), pd.Index(["history", "reads"]))
         return self._costed(items, contexts.item_spans, contexts.item_size, np.zeros(len(items), bool)).assign(
             layer=layer
         )
@@ -178,7 +178,7 @@ class Account:
         rate = np.where(in_head, grid.total(spans, head), grid.total(spans, carried) + on_entry)
         steps = grid.total(spans, 1.0)
         cost = size * rate if np.isfinite(self.total) else np.nan
-        return rows.assign(size=size, steps=steps.astype(int), carried=size * steps, cost=cost)
+        return rows.assign(size=size, steps=steps.astype(np.int32), carried=size * steps, cost=cost)
 
 
 def once_per_account(measure: Callable[[Account], pd.DataFrame]) -> Callable[[Account], pd.DataFrame]:

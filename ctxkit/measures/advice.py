@@ -1,5 +1,6 @@
 """Try every change, and choose the few worth making."""
 
+import heapq
 from typing import NamedTuple
 
 import pandas as pd
@@ -59,14 +60,17 @@ def candidates(account: Account, params: Params, verdicts: pd.DataFrame, groups:
 
 
 def plan(account: Account, params: Params, candidates: pd.DataFrame) -> Plan:
-    """The best change of each family that is worth making, and still adds something to those before it."""
+    """Each time, the change that adds most to those chosen, so that overlapping ones don't crowd the list."""
     worthwhile = candidates[candidates["share"] >= MIN_SHARE].drop_duplicates("family")
+    # What a change adds seldom grows as others are chosen, so only the front runner needs replaying.
+    queue = [(-saving, at, 0) for at, saving in zip(worthwhile.index, worthwhile["saving"], strict=True)]
     chosen: list[int] = []
     saving = 0.0
-    for at in worthwhile.index if has_enough_data(account, params) else ():
-        joint = whatif.saving(account, *worthwhile.loc[[*chosen, at], "change"])
-        if joint > saving:
-            chosen, saving = [*chosen, at], joint
-        if len(chosen) == MOST_CHANGES:
-            break
-    return Plan(candidates.loc[chosen], saving, saving / account.total if chosen else 0.0)
+    while queue and len(chosen) < MOST_CHANGES and has_enough_data(account, params):
+        less, at, measured_beside = heapq.heappop(queue)
+        if measured_beside < len(chosen):
+            adds = whatif.saving(account, *worthwhile.loc[sorted([*chosen, at]), "change"]) - saving
+            heapq.heappush(queue, (-adds, at, len(chosen)))
+        elif -less >= MIN_SHARE * account.total:
+            chosen, saving = [*chosen, at], round(saving - less, 9)
+    return Plan(candidates.loc[sorted(chosen)], saving, saving / account.total if chosen else 0.0)

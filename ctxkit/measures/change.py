@@ -68,9 +68,9 @@ def study_period(day: pd.Series) -> Period:
 
 def compare(account: Account, split_date: date | None = None) -> Comparison | None:
     """Either side of a date, or else the last two periods of equal length. None if one has no priced request."""
-    requests = account.priced.assign(**{f"{name}_rate": rate for name, rate in account.rates.items()}).dropna(
-        subset="cost"
-    )
+    rates = {f"{name}_rate": account.rates[name] for name in ("cache_read", "fresh", "output")}
+    requests = account.priced[["day", "session", "context", "cache_read", "output", "cost"]].assign(**rates)
+    requests = requests.dropna(subset="cost")
     if requests.empty:
         return None
     first, last, one_day = requests["day"].min(), requests["day"].max(), pd.Timedelta(days=1)

@@ -9,6 +9,7 @@ from ctxkit.measures import calibration
 from ctxkit.measures.calibration import Fit
 from ctxkit.measures.grid import Grid, Numbers, Spans
 
+_SENT = ["thread", "first", "last", "tokens", "kind"]
 _WRITTEN = ("reply", "reasoning", "tool_call")
 # Reasoning is judged kept or dropped only at turns where enough of it is at stake.
 _MIN_REASONING = 100
@@ -35,13 +36,17 @@ def rebuild(grid: Grid, requests: pd.DataFrame, items: pd.DataFrame, blocks: pd.
     # A call made inside another has no text, and no framing either.
     framed = ~written & ~((items["kind"] == "tool_call").to_numpy() & (tokens == 0))
     prompts = np.unique(item_spans.start[(items["kind"] == "prompt").to_numpy()])
-    growth = _growth(grid, requests, items[framed], blocks, prompts).assign(model=lambda steps: model[steps.index])
+    growth = _growth(grid, requests, items.loc[framed, _SENT], blocks, prompts).assign(
+        model=lambda steps: model[steps.index]
+    )
     fits = calibration.fit_models(growth, models)
 
     item_model = model[grid.nearest_request(items["thread"], item_spans.start)]
     scale, overhead, wrapping = calibration.per_row(fits, item_model).T
     item_size = scale * tokens + overhead * framed + wrapping * (items["kind"] == "injection").to_numpy()
-    item_size[written] = _sized_by_usage(grid, items[written], item_spans.start[written], item_size[written])
+    item_size[written] = _sized_by_usage(
+        grid, items.loc[written, ["kind", "tokens", "reply_output"]], item_spans.start[written], item_size[written]
+    )
 
     # Whether a model's reasoning outlives its turn shows in the growth at the next prompt.
     turn_end = np.r_[prompts, grid.size][np.searchsorted(prompts, item_spans.start[reasoning])]
@@ -74,7 +79,7 @@ def _growth(
     follows = np.r_[False, (np.diff(place) == 1) & ordinary[:-1]][: len(place)] & ordinary
     rows = np.flatnonzero(follows & ~np.isin(place, grid.spans(blocks[remainder]).start))
     place = place[rows]
-    sent = pd.concat([table[["thread", "first", "last", "tokens", "kind"]] for table in (inputs, blocks[~remainder])])
+    sent = pd.concat([inputs, blocks.loc[~remainder, _SENT[:-1]]])
     spans, tokens = grid.spans(sent), sent["tokens"].to_numpy(float, na_value=0)
     counted = grid.carried(spans, tokens)
     carried_items = grid.carried(spans, (np.arange(len(sent)) < len(inputs)).astype(float))

@@ -24,9 +24,9 @@ class Grid:
 
     def __init__(self, requests: pd.DataFrame) -> None:
         thread, step = requests["thread"].to_numpy(), requests["step"].to_numpy()
-        self._steps = np.zeros(thread.max(initial=-1) + 1, np.int64)
+        self._steps = np.zeros(thread.max(initial=-1) + 1, np.int32)
         np.maximum.at(self._steps, thread, step)
-        self._offset = np.r_[0, np.cumsum(self._steps + 2)]
+        self._offset = np.r_[0, np.cumsum(self._steps + 2)].astype(np.int32)
         self.size = int(self._offset[-1])
         self.requests = self.place(thread, step)
         self._request_at = np.full(self.size, -1)

@@ -96,7 +96,7 @@ def _sent(account: Account) -> pd.DataFrame:
 
 
 def _used(account: Account) -> pd.DataFrame:
-    calls = account.items.query("kind == 'tool_call' and step > 0")
+    calls = account.items.query("kind == 'tool_call' and step > 0 and owner not in @_NOBODY").astype({"owner": "str"})
     uses = pd.concat(
         [rows[["thread", "step", "owner"]] for rows in (calls, account.events.query("kind == 'skill_used'"))]
     )

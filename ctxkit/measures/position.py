@@ -23,7 +23,8 @@ def by_position(account: Account, ends: Sequence[int], fixed: Numbers) -> pd.Dat
     ends = sorted(set(ends))
     starts = [1, *(end + 1 for end in ends)]
     names = [f"{start}–{end}" for start, end in zip(starts, ends, strict=False)] + [f"{starts[-1]}+"]
-    requests = account.priced.assign(band=np.searchsorted(ends, account.priced["step"]), fixed=fixed)
+    requests = account.priced[["session", "model", "step", "context", "cost"]]
+    requests = requests.assign(band=np.searchsorted(ends, requests["step"]), fixed=fixed)
     table = requests.groupby("band").agg(
         steps=("step", "size"),
         sessions=("session", "nunique"),

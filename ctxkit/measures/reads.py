@@ -10,7 +10,7 @@ WAYS = ["whole", "ranged", "repeated"]
 
 def all_reads(account: Account) -> pd.DataFrame:
     """`way` is repeated if the same text was still in the context, and otherwise whole or ranged."""
-    reads = account.items.query("layer == 'reads' and (step > 0 or steps > 0)")
+    reads = account.items.query("layer == 'reads' and (step > 0 or steps > 0)").astype({"file": "str", "tool": "str"})
     way = pd.array(np.where(reads["repeat"], "repeated", reads["read"]), "str")
     return account.of_threads(reads.assign(way=way, made=reads["step"] > 0), "harness", "project")
 

@@ -21,7 +21,12 @@ def layers(account: Account) -> pd.DataFrame:
 
 def threads(account: Account) -> pd.DataFrame:
     """By thread: the tokens that entered its history, the tokens billed for them, and the one over the other."""
-    sent = account.items.query("steps > 0").groupby("thread").agg(produced=("size", "sum"), billed=("carried", "sum"))
+    sent = (
+        account.items[["thread", "size", "steps", "carried"]]
+        .query("steps > 0")
+        .groupby("thread")
+        .agg(produced=("size", "sum"), billed=("carried", "sum"))
+    )
     groups = account.priced.groupby("thread")
     table = account.threads[["harness", "project", "session", "subagent", "time"]].assign(
         steps=groups.size(), peak_context=groups["context"].max(), cost=groups["cost"].sum(min_count=1)
@@ -48,8 +53,8 @@ def step_by_step(account: Account, threads: pd.DataFrame) -> pd.DataFrame:
 
 def composition(account: Account) -> pd.DataFrame:
     """What the history is made of, reads included."""
-    items = account.items.query("steps > 0")
-    kind = items["kind"].where(items["layer"] != "reads", "read")
+    items = account.items[["kind", "layer", "size", "steps", "carried", "cost"]].query("steps > 0")
+    kind = items["kind"].cat.add_categories("read").where(items["layer"] != "reads", "read")
     groups = items.groupby(kind)
     table = groups[["size", "carried", "cost"]].sum(min_count=1)
     table = table[table["size"] > 0].assign(share=lambda kinds: kinds["carried"] / kinds["carried"].sum())
@@ -59,7 +64,9 @@ def composition(account: Account) -> pd.DataFrame:
 
 def dearest_items(account: Account, count: int = 15) -> pd.DataFrame:
     """The single items with the largest size × steps carried."""
-    items = account.of_threads(account.items.query("carried > 0").nlargest(count, "carried"), "harness", "project")
+    items = account.of_threads(
+        account.items.loc[account.items["carried"].nlargest(count).index].query("carried > 0"), "harness", "project"
+    )
     return items[["harness", "project", "kind", "tool", "file", "size", "steps", "carried", "cost"]].reset_index(
         drop=True
     )

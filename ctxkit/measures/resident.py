@@ -11,7 +11,9 @@ _IDENTITY = ["harness", "kind", "name", "owner"]
 @once_per_account
 def openings(account: Account) -> pd.DataFrame:
     """The first request of each main thread whose resident layer could be measured, oldest first."""
-    first = account.requests.query("kind == 'step' and not subagent and resident > 0").drop_duplicates("thread")
+    candidates = account.requests[["thread", "kind", "subagent", "resident"]]
+    rows = candidates.query("kind == 'step' and not subagent and resident > 0").drop_duplicates("thread").index
+    first = account.requests.loc[rows]
     window = first["window"].astype(float).fillna(first["model"].map(account.prices.windows).astype(float))
     columns = ["time", "harness", "version", "model", "thread", "step", "resident"]
     return (

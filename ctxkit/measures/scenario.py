@@ -89,10 +89,13 @@ class Scenario:
             at = np.flatnonzero(moved | (things.size != size))
             now = Spans(things.start[at], np.maximum(things.start[at], things.stop[at]))
             edits += [(spans.at(at), -size[at], in_head[at]), (now, things.size[at], things.in_head[at])]
-        spans = Spans(*(np.concatenate([edit[0][end] for edit in edits]) for end in (0, 1)))
-        size, in_head = (np.concatenate([edit[1] for edit in edits]), np.concatenate([edit[2] for edit in edits]))
         grid, real = self.account.grid, self.account.zones
-        head = grid.carried(spans, size * in_head)[grid.requests]
-        new = grid.entering(spans, size * ~in_head)[grid.requests]
-        carried = grid.carried(spans, size * ~in_head)[grid.requests] - new
+        head, carried, new = np.zeros((3, len(grid.requests)))
+        for spans, size, in_head in (edit for edit in edits if len(edit[1])):
+            if in_head.any():
+                head += grid.carried(spans, size * in_head)[grid.requests]
+            if not in_head.all():
+                entering = grid.entering(spans, size * ~in_head)[grid.requests]
+                carried += grid.carried(spans, size * ~in_head)[grid.requests] - entering
+                new += entering
         return Zones(*(np.maximum(was + change, 0) for was, change in zip(real, (head, carried, new), strict=True)))

@@ -6,21 +6,21 @@ import tempfile
 from pathlib import Path
 
 import msgspec
+import pyarrow
 
 from ctxkit import progress
-from ctxkit.ledger.snapshot import FOLDER, Snapshot
+from ctxkit.ledger.snapshot import FOLDER, Packed
 from ctxkit.report import folder, kernels, notebooks
 from ctxkit.report.folder import MANIFEST, Manifest, digest
 from ctxkit.report.notebooks import Notebook
 
-# Each kernel holds the whole ledger, so past this size they take turns.
-_LARGE_LEDGER_BYTES = 200 << 20
+# Each kernel holds the whole ledger, so past this many requests they take turns.
+_LARGE_LEDGER = 300_000
 
 
-def write(snapshot: Snapshot, own: list[Path], out: Path) -> None:
+def write(snapshot: Packed, own: list[Path], out: Path) -> None:
     """A notebook runs again unless the code, the parameters, the prices and the data are all as they were."""
-    data = snapshot.files()
-    keys, earlier = _keys(data), folder.read_manifest(out)
+    keys, earlier = _keys(snapshot.files), folder.read_manifest(out)
     reused: dict[str, Notebook] = {}
     if earlier:
         unchanged = earlier.notebook_keys == keys and not own and not earlier.own_notebooks
@@ -30,38 +30,36 @@ def write(snapshot: Snapshot, own: list[Path], out: Path) -> None:
             if earlier.notebook_keys.get(name) == key and (content := folder.intact(out, earlier, f"{name}.ipynb")):
                 reused[name] = json.loads(content)
     to_run = [path for path in notebooks.built_in() if path.stem not in reused] + own
-    executed = reused | run(to_run, snapshot, data)
-    folder.replace(out, files(snapshot, data, executed, [path.stem for path in own]), private=not snapshot.about.public)
+    executed = reused | run(to_run, snapshot)
+    folder.replace(out, files(snapshot, executed, [path.stem for path in own]), private=not snapshot.about.public)
 
 
-def run(paths: list[Path], snapshot: Snapshot, data: dict[str, bytes]) -> dict[str, Notebook]:
+def run(paths: list[Path], snapshot: Packed) -> dict[str, Notebook]:
     """The kernels work in a new folder that holds the snapshot and nothing else."""
     if not paths:
         return {}
-    large = sum(table.nbytes for table in snapshot.tables.values()) > _LARGE_LEDGER_BYTES
+    pyarrow.default_memory_pool().release_unused()
     progress.show("Starting kernels")
     with tempfile.TemporaryDirectory(prefix="ctxkit-") as working, kernels.started(Path(working)) as started:
         Path(working, FOLDER).mkdir()
-        for name, content in data.items():
+        for name, content in snapshot.files.items():
             Path(working, FOLDER, name).write_bytes(content)
         # Imported while the kernel server does its own imports.
         from ctxkit.report.execute import execute_all
 
-        return execute_all(paths, started, 1 if large else (os.cpu_count() or 1) + 1)
+        return execute_all(paths, started, 1 if snapshot.requests > _LARGE_LEDGER else (os.cpu_count() or 1) + 1)
 
 
-def files(
-    snapshot: Snapshot, data: dict[str, bytes], executed: dict[str, Notebook], own: list[str]
-) -> dict[str, bytes]:
+def files(snapshot: Packed, executed: dict[str, Notebook], own: list[str]) -> dict[str, bytes]:
     from ctxkit.report.render import render
 
-    keys = _keys(data)
+    keys = _keys(snapshot.files)
     ordered = {name: executed[name] for name in [*keys, *own]}
     built = {
         **render(ordered, snapshot),
         **{f"{name}.ipynb": _json(notebook, sort_keys=True) for name, notebook in ordered.items()},
         "results.json": _json(notebooks.results(ordered, set(own))),
-        **{f"{FOLDER}/{name}": content for name, content in data.items()},
+        **{f"{FOLDER}/{name}": content for name, content in snapshot.files.items()},
     }
     manifest = Manifest(folder.versions(), keys, own, {path: digest(built[path]) for path in sorted(built)})
     return built | {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))}

@@ -13,5 +13,7 @@ def publish(params: Params, out: Path) -> dict[str, list[str]]:
     """Notebooks see only the public snapshot, so no page can hold more than it. Returns the names that stay."""
     own = notebooks.checked_own(params.notebooks)
     snapshot = with_names_hidden(made_public(assemble(params, rename=with_pseudonyms)))
-    build.write(snapshot, own, out)
-    return names_in(snapshot)
+    names, packed = names_in(snapshot), snapshot.packed()
+    del snapshot
+    build.write(packed, own, out)
+    return names

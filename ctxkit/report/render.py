@@ -14,7 +14,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
 from ctxkit import __version__
-from ctxkit.ledger.snapshot import Snapshot
+from ctxkit.ledger.snapshot import Packed
 from ctxkit.mime import CSV
 from ctxkit.report import prose
 from ctxkit.report.notebooks import OVERVIEW, WRITE_UP, Notebook, page_of
@@ -41,9 +41,9 @@ class Page:
         return quote(page_of(self.name))
 
 
-def render(notebooks: dict[str, Notebook], snapshot: Snapshot) -> dict[str, bytes]:
+def render(notebooks: dict[str, Notebook], snapshot: Packed) -> dict[str, bytes]:
     sections: dict[Any, str] = snapshot.params.publish.sections
-    has_data = len(snapshot.tables["requests"]) > 0
+    has_data = snapshot.requests > 0
     pages = [
         _page(name, notebook, sections.get(name.partition("-")[2], ""), has_data)
         for name, notebook in notebooks.items()

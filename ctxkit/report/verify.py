@@ -43,9 +43,11 @@ def verify(published: Path) -> Verdict:
             raise
         return Verdict([*differences, str(error)], manifest.own_notebooks, others)
     data = {name: (published / snapshots.FOLDER / name).read_bytes() for name in snapshots.FILES}
-    executed = build.run(notebooks.built_in(), snapshot, data) | _own_notebooks(published, manifest)
+    packed = snapshots.Packed(data, snapshot.params, snapshot.about, len(snapshot.tables["requests"]))
+    del snapshot
+    executed = build.run(notebooks.built_in(), packed) | _own_notebooks(published, manifest)
     try:
-        rebuilt = build.files(snapshot, data, executed, manifest.own_notebooks)
+        rebuilt = build.files(packed, executed, manifest.own_notebooks)
     except (KeyError, TypeError, AttributeError, ValueError):
         raise BadInput(f"{published}: one of the author's own notebooks is malformed") from None
     del rebuilt[MANIFEST]

@@ -39,14 +39,15 @@ class Show:
     def solution(self, sentence: str) -> None:
         _display(f'<details class="solution"><summary>Answer</summary><p>{escape(sentence)}</p></details>')
 
-    def figure(self, figure: Figure | None, finding: str, describes: str, basis: str = "") -> None:
+    def figure(self, figure: Figure | None, finding: str, describes: str, basis: str = "", note: str = "") -> None:
         """`finding` is its title. `describes` says what is drawn, for a reader who cannot see it."""
         if figure is None:
             return
         svg = to_svg(figure)
         source = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
         image = f'<img src="{source}" alt="{escape(f"{describes} {finding}")}">'
-        html = f'<figure>{_caption(finding, basis)}<div class="scrolls" tabindex="0">{image}</div></figure>'
+        under = note and f'<p class="under">{escape(note)}</p>'
+        html = f'<figure>{_caption(finding, basis)}<div class="scrolls" tabindex="0">{image}</div>{under}</figure>'
         _display(html, {"image/svg+xml": svg})
 
     def table(

@@ -22,9 +22,10 @@ def to_html(table: pd.DataFrame, currency: str, zone: str) -> str:
     for key, values in table.items():
         name, write = str(key), _writer(str(key), values, currency, zone)
         numeric = (is_numeric_dtype(values) and not is_bool_dtype(values)) or name in _ALIGNED_LIKE_NUMBERS
-        style = ' class="number"' if numeric else ' class="prose"' if values.astype(str).str.len().max() > _LONG else ""
-        heads.append(f'<th scope="col"{style}>{escape(columns.HEADINGS.get(name, name.replace("_", " ")))}</th>')
-        texts = [_UNKNOWN if pd.isna(value) else escape(write(value)) for value in values]
+        texts = [_UNKNOWN if pd.isna(value) else write(value) for value in values]
+        style = ' class="number"' if numeric else ' class="prose"' if max(map(len, texts)) > _LONG else ""
+        heads.append(f'<th scope="col"{style}>{escape(columns.HEADINGS.get(name, _spaced(name)))}</th>')
+        texts = list(map(escape, texts))
         cells.append(
             [f"<td{style}>{text if text.isascii() or numeric else f'<bdi>{text}</bdi>'}</td>" for text in texts]
         )
@@ -52,7 +53,8 @@ def _writer(name: str, values: pd.Series, currency: str, zone: str) -> Callable[
         form = "%Y-%m-%d %H:%M" if name == "time" else "%Y-%m-%d"
         return lambda value: f"{value.tz_convert(zone) if value.tzinfo else value:{form}}"
     if not is_numeric_dtype(values):
-        return words.agent if name == "harness" else _session if name == "session" else str
+        names: dict[str, Callable[[Any], str]] = {"harness": words.agent, "session": _session, "kind": _spaced}
+        return names.get(name, str)
     if name in columns.MONEY or name.endswith("_cost"):
         tiny = name.endswith(("_request", "_step")) and values.max() < 0.02
         return functools.partial(words.money, currency=currency, decimals=5 if tiny else None)
@@ -70,6 +72,10 @@ def _writer(name: str, values: pd.Series, currency: str, zone: str) -> Callable[
     return next(
         (write for names, write in writers if name in names), words.short if values.max() >= 1e6 else words.exact
     )
+
+
+def _spaced(kind: str) -> str:
+    return kind.replace("_", " ")
 
 
 def _session(name: str) -> str:

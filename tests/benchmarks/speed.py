@@ -46,6 +46,7 @@ def copy_of(home, into):
         for logs in ("projects", "sessions", "archived_sessions"):
             if (home / folder / logs).is_dir():
                 shutil.copytree(home / folder / logs, into / folder / logs)
+    os.sync()
     return into
 
 

@@ -14,7 +14,9 @@ from tests.builders import Paper, params_for, stamp, write_table
 
 def published(folder, params):
     folder.mkdir()
-    for name, content in with_names_hidden(made_public(assemble(params, rename=with_pseudonyms))).files().items():
+    for name, content in (
+        with_names_hidden(made_public(assemble(params, rename=with_pseudonyms))).packed().files.items()
+    ):
         (folder / name).write_bytes(content)
     return {"harness": "snapshot", "path": folder}
 

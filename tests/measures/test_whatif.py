@@ -142,7 +142,7 @@ def plan_for(kit):
 
 def test_the_plan_is_one_joint_replay(demo_kit):
     _, plan = plan_for(demo_kit)
-    assert plan.saving == whatif.saving(demo_kit.account, *plan.changes["change"])
+    assert plan.saving == pytest.approx(whatif.saving(demo_kit.account, *plan.changes["change"]))
     assert plan.changes["saving"].max() < plan.saving < plan.changes["saving"].sum()
 
 

@@ -39,7 +39,7 @@ def marked(tmp_path_factory):
     """Parameters over logs with a marker in all that is private, and a tool with an awkward name."""
     folder = tmp_path_factory.mktemp("marked")
     home = folder / f"{MARKER}-home"
-    write_home(home, shape=Shape(sessions=11, steps=20, marker=MARKER))
+    write_home(home, seed=8, shape=Shape(sessions=11, steps=20, marker=MARKER))
     odd = Paper(tools={ODD_TOOL: 9000, "mcp__$a$ <b>__x": 90_000}, session=MARKER, model="claude-opus-5-6")
     odd.prompt().step(90, ODD_TOOL).result(90_000).step().kit(home / ".claude")
     (home / f"{MARKER}.txt").write_text(f"{MARKER}\n" * 50)

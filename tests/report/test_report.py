@@ -118,7 +118,7 @@ def test_only_what_is_stale_runs_again(demo_report, tmp_path, monkeypatch):
         ran = []
         monkeypatch.setattr(build, "run", lambda paths, *_: ran.extend(path.stem for path in paths) or 1 / 0)
         try:
-            build.write(assemble(params), [], demo_report)
+            build.write(assemble(params).packed(), [], demo_report)
         except ZeroDivisionError:
             return len(ran)
 
