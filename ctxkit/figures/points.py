@@ -83,17 +83,19 @@ def _by_verdict(figure: Figure, axes: Axes, rows: pd.DataFrame, x: str, y: str, 
     }
     if drawn:
         legend(figure, list(drawn.values()), list(drawn))
-    _name_points(axes, rows.sort_values(y, ascending=False, kind="stable").drop_duplicates(name), x, y, name)
+    _name_points(axes, rows.sort_values(y, ascending=False, kind="stable"), x, y, name)
 
 
 def _name_points(axes: Axes, rows: pd.DataFrame, x: str, y: str, name: str) -> None:
     """From the top down, on whichever side has room. Places are fractions of the axes."""
     to_fraction = axes.transScale + axes.transLimits
-    taken: list[tuple[float, float, float]] = []
+    points = [to_fraction.transform(point) for point in zip(rows[x], rows[y], strict=True)]
+    rows, taken = rows.drop_duplicates(name), list[tuple[float, float, float]]()
     for across, up, text in zip(rows[x], rows[y], rows[name].map(lambda text: label(text, 28)), strict=True):
         (at, height), width = to_fraction.transform((across, up)), 0.03 + len(text) * 0.0118
         for side, offset, left in (("left", 7, at), ("right", -7, at - width)):
             free = all(abs(height - line) > 0.055 or left > end or left + width < start for start, end, line in taken)
+            free &= not any(abs(height - line) < 0.03 and 0.015 < spot - left < width - 0.015 for spot, line in points)
             if free and 0 <= left <= 1 - width and len(taken) < _MOST_NAMES:
                 taken.append((left, left + width, height))
                 look: dict[str, Any] = {

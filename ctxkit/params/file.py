@@ -132,8 +132,8 @@ class _Reader:
             seen.add(key)
             self._lines[(*place, key)] = line
             value = self._value(value_node, (*place, key), inner)
-            if value is None and key == "path" and model:
-                raise BadInput(f"{self._path}, line {line}: path is empty")
+            if value is None and key in ("path", "currency") and model:
+                raise BadInput(f"{self._path}, line {line}: {key} is empty")
             # A key with nothing after it keeps its default, but an explicit null switches a gate off.
             if value is not None or (place == ("gates",) and value_node.value):
                 values[key] = value
@@ -160,5 +160,5 @@ def _hint(problem: str) -> str:
     if "escape" in problem:
         return ". Put a path with backslashes in single quotes, or in none"
     if "mapping values" in problem:
-        return ". Check the indentation, and start any title or note above it with #"
+        return ". Check the indentation and the space after each colon, and start any title or note above it with #"
     return ". Put a name that starts with * in quotes" if "alias" in problem else ""

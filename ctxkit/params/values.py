@@ -109,6 +109,12 @@ def _pattern(pattern: str) -> str:
     return pattern
 
 
+def _currency(code: str) -> str:
+    if not re.fullmatch("[A-Za-z]{3}", code):
+        raise ValueError("write a code of three letters, such as USD or CNY")
+    return code.upper()
+
+
 def _word(value: Any) -> Any:
     return re.sub(r"[ _]", "-", value.strip().lower()) if isinstance(value, str) else value
 
@@ -127,4 +133,4 @@ Zone = Annotated[str, AfterValidator(zone_named)]
 Location = Annotated[Path, BeforeValidator(_path)]
 Hours = Annotated[str, AfterValidator(_hours)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
-Currency = Annotated[str, Field(pattern=r"^[A-Za-z]{3}$"), AfterValidator(str.upper)]
+Currency = Annotated[str, AfterValidator(_currency)]

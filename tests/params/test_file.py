@@ -75,6 +75,8 @@ def test_forms_that_people_type(clean, as_typed, typed, tmp_path):
         ("gates:", "since: 2026-06-14\ngates:", "line 7: since is given twice"),
         ("gates:", "until: 2026-01-01\ngates:", "since (2026-06-13) is after until (2026-01-01)"),
         ("gates:", "timezone: Mars/Olympus\ngates:", "a name such as Asia/Shanghai"),
+        ("gates:", "currency: ¥\ngates:", "such as USD or CNY"),
+        ("gates:", "prices: {models: m, input: 1, output: 1, currency: }\ngates:", "line 7: currency is empty"),
         ("  fold_cost", "\tfold_cost", "Indent with spaces"),
         ("sources", "My parameters\nsources", "start any title or note above it with #"),
         ("40000", "[ " * 500 + "]" * 500, "nested deeper than the limit"),
