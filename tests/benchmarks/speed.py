@@ -119,6 +119,7 @@ def reports(bench):
         ("report on the logs, ledger warm", timings["full"], timings["demo"], "the demo report"),
         ("that report, nothing changed", timings["again"], timings["full"], "a full one"),
     )
+    return timings["full"]
 
 
 def odd_shapes(work):
@@ -158,10 +159,15 @@ def main():
             truth = write_home(bench.home, shape=Shape(tuple(AGENTS), sessions=150, steps=400))
         first = against_peer(bench, peer, truth)
         bench.rounds = 3
-        reports(bench)
+        report = reports(bench)
         if options.larger:
-            larger = against_peer(Bench(copy_of(options.larger, work / "larger"), rounds=3), peer, None)
-            print_rows(("that first scan", larger, first, "the smaller one"))
+            bench = Bench(copy_of(options.larger, work / "larger"), rounds=3)
+            larger, bench.rounds = against_peer(bench, peer, None), 1
+            whole = bench.in_turn(report=(("ctxkit", "report", "machine"), bench.removing("reports")))["report"]
+            print_rows(
+                ("that first scan", larger, first, "the smaller"), ("report, ledger warm", whole, report, "the smaller")
+            )
+            shutil.rmtree(bench.home)
         if options.shapes:
             odd_shapes(work)
 
