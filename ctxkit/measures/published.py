@@ -2,9 +2,6 @@
 
 import pandas as pd
 
-STUDY_A = "The context budget: three places where an agent's money goes"
-STUDY_B = "Folding is not free"
-
 WINDOW, USABLE_SHARE = 272_000, 0.95
 RESIDENT_TOKENS, SKILL_LIST_TOKENS = 2447, 555
 SKILLS, SKILL_BODY_TOKENS, SKILL_CATALOG_TOKENS = 69, 185_428, 186_695

@@ -43,7 +43,6 @@ class Content(msgspec.Struct, gc=False):
     name: str | None = None
     input: Raw = Raw(b"{}")
     tool_use_id: str | None = None
-    tool_name: str | None = None
     content: Any = None
     is_error: bool | None = None
 
