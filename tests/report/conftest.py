@@ -40,7 +40,7 @@ def marked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("marked")
     home = folder / f"{MARKER}-home"
     write_home(home, seed=8, shape=Shape(sessions=11, steps=20, marker=MARKER))
-    odd = Paper(tools={ODD_TOOL: 9000, "mcp__$a$ <b>__x": 90_000}, session=MARKER, model="claude-opus-5-6")
+    odd = Paper(tools={ODD_TOOL: 9000, "heavy": 90_000}, session=MARKER, model="claude-opus-5-6")
     odd.prompt().step(90, ODD_TOOL).result(90_000).step().kit(home / ".claude")
     (home / f"{MARKER}.txt").write_text(f"{MARKER}\n" * 50)
     (home / f"{MARKER}.json").write_text(
@@ -58,6 +58,7 @@ def marked(tmp_path_factory):
         captures=[home / f"{MARKER}.json"],
         read_probe={"path": home / f"{MARKER}.txt", "pattern": MARKER, "range": "1-5"},
         notebooks=[own_notebook(home / "mine.ipynb", code, "import matplotlib.pyplot as plt\nplt.plot([1, 2]);")],
+        owners={"plugin:$a$ <b>": ["heavy"]},
         groups={"tickets": ["*tickets*"]},
         publish={
             "title": "A <b>title</b>",
