@@ -1,5 +1,6 @@
 """Where ctxkit keeps its own files."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -24,6 +25,12 @@ def notebooks_folder() -> Path:
 
 def params_folder() -> Path:
     return _shipped("params_files", "params")
+
+
+def code_version(package: str) -> str:
+    """A hash that changes with the code of one of ctxkit's packages."""
+    files = sorted((_PACKAGE / package).rglob("*.py"))
+    return hashlib.blake2b(b"".join(file.read_bytes() for file in files), digest_size=6).hexdigest()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

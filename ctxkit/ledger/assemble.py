@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ctxkit.harnesses.rows import Probe
 from ctxkit.ledger import arrange, distinct, tables
+from ctxkit.ledger.segments import EVERYTHING
 from ctxkit.ledger.snapshot import Snapshot
 from ctxkit.ledger.sources import gather
 from ctxkit.ledger.tables import Tables
@@ -11,7 +12,6 @@ from ctxkit.ledger.usage import price_cases
 from ctxkit.params import Params
 from ctxkit.prices import resolve
 
-_ALL_COLUMNS = dict.fromkeys(("requests", "items", "blocks", "events"))
 # These name files or have been applied already, so a snapshot goes without them.
 _USED_UP: dict[str, object] = {
     "sources": None,
@@ -25,7 +25,7 @@ _USED_UP: dict[str, object] = {
 
 def assemble(params: Params, *, logs_only: bool = False, rename: Callable[[Tables], Tables] | None = None) -> Snapshot:
     """`rename` sees every period's requests, so that the names it gives don't depend on the period."""
-    found = gather(params, _ALL_COLUMNS, with_inventory=not logs_only)
+    found = gather(params, EVERYTHING, with_inventory=not logs_only)
     parts = arrange.with_machines(found.parts)
     parts.append({"inventory": tables.from_rows("inventory", found.inventory)})
     parts.append({"probes": tables.from_rows("probes", () if logs_only else _probes(params))})

@@ -1,19 +1,16 @@
 """The demo's logs, written once to the cache folder. They have a ledger of their own there."""
 
-import hashlib
 import shutil
 from pathlib import Path
 
 from filelock import FileLock
 
 from ctxkit import progress
-from ctxkit.folders import cache_folder
+from ctxkit.folders import cache_folder, code_version
 
 
 def demo_home() -> Path:
-    generator = sorted((Path(__file__).parents[1] / "demo").glob("*.py"))
-    version = hashlib.blake2b(b"".join(file.read_bytes() for file in generator), digest_size=6).hexdigest()
-    home = cache_folder() / f"demo-{version}"
+    home = cache_folder() / f"demo-{code_version('demo')}"
     with FileLock(cache_folder() / "demo.lock"):
         if not (home / "complete").exists():
             from ctxkit.demo import write_home

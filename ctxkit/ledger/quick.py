@@ -2,14 +2,13 @@
 
 from ctxkit.ledger.distinct import within_period, without_copies
 from ctxkit.ledger.sources import gather
-from ctxkit.ledger.tables import joined
+from ctxkit.ledger.tables import COUNTS, joined
 from ctxkit.ledger.usage import Usage, price_cases, usage_of
 from ctxkit.params import Params
 from ctxkit.prices import resolve
 
-_TOKENS = ("input_uncached", "cache_read", "cache_write", "cache_write_1h", "output")
 _COLUMNS = {
-    "requests": ("key", "thread", "step", "opened", "time", "model", "speed", *_TOKENS),
+    "requests": ("key", "thread", "step", "opened", "time", "model", "speed", *COUNTS, "cache_write_1h"),
     "items": ("thread", "step", "kind", "tool"),
 }
 

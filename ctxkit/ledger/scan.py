@@ -14,6 +14,7 @@ import msgspec
 
 from ctxkit import harnesses, tokens
 from ctxkit.errors import KitError
+from ctxkit.folders import code_version
 from ctxkit.harnesses.harness import Log
 from ctxkit.harnesses.lines import Refused
 from ctxkit.harnesses.owners import Owners
@@ -42,8 +43,7 @@ class Batch(NamedTuple):
 @functools.cache
 def reader_version() -> str:
     """Changes with the readers' code, so that an improved reader reads the logs again."""
-    files = sorted(Path(harnesses.__file__).parent.rglob("*.py"))
-    return hashlib.blake2b(b"".join(file.read_bytes() for file in files), digest_size=4).hexdigest()
+    return code_version("harnesses")
 
 
 def changed(logs: list[Log], manifest: Manifest) -> list[Task]:

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ctxkit import clock
+from ctxkit.ledger.tables import COUNTS
 from ctxkit.measures.contexts import Contexts, rebuild
 from ctxkit.measures.grid import Grid, Numbers, Spans
 from ctxkit.prices import Prices, Tariff
 from ctxkit.prices.lookup import NO_RULE
 
-COUNTS = ["input_uncached", "cache_read", "cache_write", "output"]
 LAYERS = ["resident", "history", "reads", "unexplained"]
 
 
@@ -34,7 +34,7 @@ class Account:
         self.measured: dict[object, pd.DataFrame] = {}
         requests = tables["requests"]
         self.time = requests["time"].to_numpy("datetime64[ms]").astype(np.int64)
-        self.context = requests[COUNTS[:3]].to_numpy(np.int64).sum(axis=1)
+        self.context = requests[list(COUNTS[:3])].to_numpy(np.int64).sum(axis=1)
         (model, models), (speed, speeds) = requests["model"].factorize(), requests["speed"].factorize()
         self.case, pairs = pd.factorize(model * len(speeds) + speed)
         self.cases = [(str(models[pair // len(speeds)]), str(speeds[pair % len(speeds)])) for pair in pairs]

@@ -61,12 +61,14 @@ def candidates(account: Account, params: Params, verdicts: pd.DataFrame, groups:
 
 def plan(account: Account, params: Params, candidates: pd.DataFrame) -> Plan:
     """Each time, the change that adds most to those chosen, so that overlapping ones don't crowd the list."""
+    if not has_enough_data(account, params):
+        return Plan(candidates.head(0), 0.0, 0.0)
     worthwhile = candidates[candidates["share"] >= MIN_SHARE].drop_duplicates("family")
     # What a change adds seldom grows as others are chosen, so only the front runner needs replaying.
     queue = [(-saving, at, 0) for at, saving in zip(worthwhile.index, worthwhile["saving"], strict=True)]
     chosen: list[int] = []
     saving = 0.0
-    while queue and len(chosen) < MOST_CHANGES and has_enough_data(account, params):
+    while queue and len(chosen) < MOST_CHANGES:
         less, at, measured_beside = heapq.heappop(queue)
         if measured_beside < len(chosen):
             adds = whatif.saving(account, *worthwhile.loc[sorted([*chosen, at]), "change"]) - saving

@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 
 from ctxkit import clock
-from ctxkit.measures.account import COUNTS, Account
+from ctxkit.ledger.tables import COUNTS
+from ctxkit.measures.account import Account
 from ctxkit.measures.grid import Numbers
 from ctxkit.params.model import Bill
 from ctxkit.prices import Tariff

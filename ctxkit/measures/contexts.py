@@ -10,7 +10,7 @@ from ctxkit.measures.calibration import Fit
 from ctxkit.measures.grid import Grid, Numbers, Spans
 
 _SENT = ["thread", "first", "last", "tokens", "kind"]
-_WRITTEN = ("reply", "reasoning", "tool_call")
+WRITTEN_KINDS = ("reply", "reasoning", "tool_call")
 # Reasoning is judged kept or dropped only at turns where enough of it is at stake.
 _MIN_REASONING = 100
 
@@ -84,12 +84,13 @@ def _growth(
     counted = grid.carried(spans, tokens)
     carried_items = grid.carried(spans, (np.arange(len(sent)) < len(inputs)).astype(float))
     injections = grid.carried(spans, (sent["kind"] == "injection").to_numpy(float))
-    reply_counted = grid.entering(spans, sent["kind"].isin(_WRITTEN).to_numpy(float))[place] > 0
+    by_model = sent["kind"].isin(WRITTEN_KINDS).to_numpy()
+    reply_counted = grid.entering(spans, by_model.astype(float))[place] > 0
     added = grid.entering(spans, tokens)[place]
     context, output = requests["context"].to_numpy(), requests["output"].to_numpy()
     steps = pd.DataFrame(
         {
-            "added": grid.entering(spans, tokens * ~sent["kind"].isin(_WRITTEN).to_numpy())[place],
+            "added": grid.entering(spans, tokens * ~by_model)[place],
             "tokens": counted[place] - counted[place - 1],
             "items": carried_items[place] - carried_items[place - 1],
             "injections": injections[place] - injections[place - 1],

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ctxkit.clock import MINUTE
 from ctxkit.measures import cache, whatif, worked
 from ctxkit.measures.account import Account, once_per_account
 from ctxkit.measures.groups import Group, all_groups
@@ -21,7 +22,7 @@ _COLUMNS = [
 def opening_losses(account: Account) -> pd.DataFrame:
     """By agent and model: the mean share of the prefix lost by a request that came straight after an opening."""
     requests, lost = account.priced, cache.lost_tokens(account)
-    other_cause = cache.follows(account, "model_switch", "compaction") | (requests["idle_ms"] > 5 * 60_000).to_numpy()
+    other_cause = cache.follows(account, "model_switch", "compaction") | (requests["idle_ms"] > 5 * MINUTE).to_numpy()
     after = cache.follows(account, "group_opened") & ~np.isnan(lost) & ~other_cause
     prefix = np.minimum(requests["previous_context"], requests["context"])
     share = (np.where(lost >= cache.BREAK_TOKENS, lost, 0) / prefix)[after]
@@ -67,9 +68,12 @@ def _judged(account: Account, group: Group, probes: pd.DataFrame) -> dict[str, A
     resident = tools[~tools["deferred"]]
     loaded = tools[tools["deferred"] & tools["tokens"].notna()].drop_duplicates("name", keep="last")
     deferred = bool(latest["deferred"].any()) or loaded["size"].sum() > resident.drop_duplicates("name")["size"].sum()
-    sized = (
-        (tools[tools["tokens"].notna()] if (blocks["kind"] == "catalog").any() else loaded) if deferred else resident
-    )
+    if not deferred:
+        sized = resident
+    elif (blocks["kind"] == "catalog").any():
+        sized = tools[tools["tokens"].notna()]
+    else:
+        sized = loaded
     sized = sized.drop_duplicates("name", keep="last")
     captured = probes.query("kind == 'tool' and owner == @group.name").drop_duplicates("name")
     tokens = max(sized["size"].sum(), captured["tokens"].sum() if deferred else 0) or np.nan

@@ -12,6 +12,7 @@ import numpy as np
 from ctxkit.clock import MINUTE
 from ctxkit.measures import cache
 from ctxkit.measures.account import Account
+from ctxkit.measures.contexts import WRITTEN_KINDS
 from ctxkit.measures.grid import Numbers, Spans
 from ctxkit.measures.groups import Group
 from ctxkit.measures.scenario import Scenario
@@ -131,7 +132,7 @@ class ShortenOutput:
     reasoning_only: bool = False
 
     def apply(self, scenario: Scenario) -> None:
-        kinds = ("reasoning",) if self.reasoning_only else ("reasoning", "reply", "tool_call")
+        kinds = ("reasoning",) if self.reasoning_only else WRITTEN_KINDS
         which = scenario.account.items["kind"].isin(kinds).to_numpy()
         cut = scenario.items.size[which] * self.share
         scenario.items.size[which] -= cut

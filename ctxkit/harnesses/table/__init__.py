@@ -1,6 +1,5 @@
 """Any other agent: a CSV or JSON Lines file with one row per request (docs/tables.md)."""
 
-import hashlib
 import operator
 import sys
 from collections import defaultdict
@@ -15,6 +14,7 @@ from ctxkit.harnesses.table.cells import Ambiguous, BadRow, Skipped, convention
 from ctxkit.harnesses.table.counts import MAX_COUNT, count_readings, read_count
 from ctxkit.harnesses.table.records import COUNTS, OPTIONAL, Record, read_records
 from ctxkit.harnesses.table.times import date_readings, iso_milliseconds, read_time
+from ctxkit.harnesses.thread import key_of
 
 
 def read_table(
@@ -85,17 +85,13 @@ def _in_sessions(path: Path, requests: list[Request]) -> list[Request]:
     sessions: defaultdict[str, list[Request]] = defaultdict(list)
     for request in requests:
         sessions[request.session].append(request)
-    file = path.resolve()
+    file = bytes(path.resolve())
     for session, steps in sessions.items():
-        thread, opened = _hash(f"{file}\0{session}"), steps[0].time
+        thread, opened = key_of(file, session), steps[0].time
         occurrences: dict[str, int] = {}
         for step, row in enumerate(steps, 1):
             counts = f"{row.input_uncached} {row.cache_read} {row.cache_write} {row.output}"
             identity = f"{row.time}\0{session}\0{row.model}\0{counts}"
             occurrence = occurrences[identity] = occurrences.get(identity, 0) + 1
-            row.key, row.thread, row.step, row.opened = _hash(f"{identity}\0{occurrence}"), thread, step, opened
+            row.key, row.thread, row.step, row.opened = key_of(identity, occurrence), thread, step, opened
     return requests
-
-
-def _hash(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest(), signed=True)
