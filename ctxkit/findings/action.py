@@ -137,10 +137,11 @@ def _when_to_restart(account: Account, after: int) -> str:
 def _pauses(account: Account) -> str:
     idle = cache.broken_by(account, cache.IDLE)
     overpaid = words.money(cache.breaks(account).loc[idle, "overpaid"].sum(), account.currency)
-    minutes = cache.lifetimes(account)["minutes"].iloc[idle].median()
+    minutes = cache.lifetimes(account)["minutes"].iloc[idle]
+    lives = " to ".join(dict.fromkeys(map(words.exact, (minutes.min(), minutes.max()))))
     return (
-        f"Run /compact before you step away for over {words.counted(minutes, 'minute')}. After "
-        f"{words.counted(len(idle), 'pause')} the cache had expired, and rebuilding it cost {overpaid} extra. "
+        f"Run /compact before you step away for longer than the cache lives ({lives} minutes here). After "
+        f"{words.counted(len(idle), 'pause')} it had expired, and rebuilding it cost {overpaid} extra. "
         "The smaller context then saves on every later request too."
     )
 
